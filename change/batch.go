@@ -1,0 +1,76 @@
+package change
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// Op says what a row of a batch does. The values are stored in frames.
+type Op uint8
+
+const (
+	// Insert carries a whole new row.
+	Insert Op = iota
+	// Update carries a row's new version, in which columns may be unchanged.
+	Update
+	// Delete carries a key.
+	Delete
+	// Depart carries the old key of a row whose key changes. The next row of
+	// the same batch is the Update that gives it its new key.
+	Depart
+	// Truncate removes every row and carries nothing.
+	Truncate
+)
+
+// Batch is a run of one table's changes, in log order.
+type Batch struct {
+	// Columns are those of Schema.Stored.
+	Columns []arrow.Array
+	Ops     []Op
+	// unchanged holds a bitmap of columns for each row; nearly all are empty.
+	unchanged *array.Binary
+	// Bytes is roughly what the batch takes in memory.
+	Bytes int
+}
+
+// Len is the number of rows.
+func (b Batch) Len() int { return len(b.Ops) }
+
+// Complete reports whether row has no unchanged column.
+func (b Batch) Complete(row int) bool { return b.unchanged.ValueLen(row) == 0 }
+
+// Unchanged reports whether the log left a column out of row because it kept
+// its value. The column reads NULL there.
+func (b Batch) Unchanged(row, column int) bool {
+	bits := b.unchanged.Value(row)
+	return column/8 < len(bits) && bits[column/8]&(1<<(column%8)) != 0
+}
+
+// Originals maps a column's name to the source's text for a value that the
+// column's type cannot hold. It is the content of UnrepresentableColumn.
+type Originals map[string]string
+
+// OriginalsAt reads one cell of an UnrepresentableColumn.
+func OriginalsAt(column arrow.Array, row int) (Originals, error) {
+	if column.IsNull(row) {
+		return nil, nil
+	}
+	var originals Originals
+	if err := json.Unmarshal([]byte(column.(*array.String).Value(row)), &originals); err != nil {
+		return nil, fmt.Errorf("read %s: %w", UnrepresentableColumn, err)
+	}
+	return originals, nil
+}
+
+// AppendTo adds o as the next cell of an UnrepresentableColumn.
+func (o Originals) AppendTo(column *array.StringBuilder) {
+	if len(o) == 0 {
+		column.AppendNull()
+		return
+	}
+	text, _ := json.Marshal(o) // a map of strings always encodes
+	column.BinaryBuilder.Append(text)
+}

@@ -1,0 +1,101 @@
+package change
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Memory allocates every batch. The garbage collector frees it, so nothing
+// needs a Release.
+var Memory memory.Allocator = memory.NewGoAllocator()
+
+// cellBytes is the memory that a cell takes besides its share of the wire.
+const cellBytes = 4
+
+// Builder gathers rows into a Batch. For each row, append one value to every
+// source column, then call EndRow.
+type Builder struct {
+	schema  Schema
+	columns []array.Builder
+
+	commitTimes   *array.TimestampBuilder
+	lsns          *array.Int64Builder
+	originalCells *array.StringBuilder
+	unchanged     *array.BinaryBuilder
+	ops           []Op
+	bytes         int
+
+	rowUnchanged []byte
+	rowOriginals Originals
+}
+
+// NewBuilder returns an empty builder for rows of the schema.
+func NewBuilder(schema Schema) *Builder {
+	b := &Builder{schema: schema, unchanged: array.NewBinaryBuilder(Memory, arrow.BinaryTypes.Binary)}
+	for _, column := range schema.Stored() {
+		b.columns = append(b.columns, array.NewBuilder(Memory, column.Type.Arrow()))
+	}
+	added := b.columns[len(schema.Columns):]
+	b.commitTimes = added[0].(*array.TimestampBuilder)
+	b.lsns = added[1].(*array.Int64Builder)
+	b.originalCells = added[2].(*array.StringBuilder)
+	return b
+}
+
+// Column gives the Arrow builder of a source column. It stays the same for
+// the life of b.
+func (b *Builder) Column(column int) array.Builder { return b.columns[column] }
+
+// AppendUnchanged stands in for a value that the log left out.
+func (b *Builder) AppendUnchanged(column int) {
+	b.columns[column].AppendNull()
+	for len(b.rowUnchanged) <= column/8 {
+		b.rowUnchanged = append(b.rowUnchanged, 0)
+	}
+	b.rowUnchanged[column/8] |= 1 << (column % 8)
+}
+
+// KeepOriginal records the source's text for a value of the current row that
+// the column cannot hold. The caller still appends what the column reads.
+func (b *Builder) KeepOriginal(column int, text string) {
+	if b.rowOriginals == nil {
+		b.rowOriginals = Originals{}
+	}
+	b.rowOriginals[b.schema.Columns[column].Name] = text
+}
+
+// EndRow finishes a row that took wireBytes to arrive.
+func (b *Builder) EndRow(op Op, commit Commit, wireBytes int) {
+	b.ops = append(b.ops, op)
+	b.commitTimes.Append(arrow.Timestamp(commit.Micros))
+	b.lsns.Append(commit.LSN)
+	b.rowOriginals.AppendTo(b.originalCells)
+	b.unchanged.Append(b.rowUnchanged)
+	b.rowOriginals, b.rowUnchanged = nil, b.rowUnchanged[:0]
+	b.bytes += wireBytes + cellBytes*len(b.columns)
+}
+
+// AppendTruncate adds a whole Truncate row.
+func (b *Builder) AppendTruncate(commit Commit) {
+	for _, column := range b.columns[:len(b.schema.Columns)] {
+		column.AppendNull()
+	}
+	b.EndRow(Truncate, commit, 0)
+}
+
+// Len is the number of finished rows.
+func (b *Builder) Len() int { return len(b.ops) }
+
+// Bytes is roughly what the finished rows take in memory.
+func (b *Builder) Bytes() int { return b.bytes }
+
+// Take returns the finished rows and empties the builder.
+func (b *Builder) Take() Batch {
+	batch := Batch{Ops: b.ops, unchanged: b.unchanged.NewBinaryArray(), Bytes: b.bytes}
+	for _, column := range b.columns {
+		batch.Columns = append(batch.Columns, column.NewArray())
+	}
+	b.ops, b.bytes = nil, 0
+	return batch
+}

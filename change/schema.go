@@ -1,0 +1,131 @@
+// Package change holds the words that every stage shares: table names,
+// schemas, positions and batches of rows.
+package change
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Name identifies a table in the source.
+type Name struct {
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
+}
+
+// String gives "schema.table". A part that holds a dot or a double quote is
+// quoted as in SQL, so that two tables never print alike.
+func (n Name) String() string {
+	return quotePart(n.Schema) + "." + quotePart(n.Table)
+}
+
+func quotePart(part string) string {
+	if !strings.ContainsAny(part, `."`) {
+		return part
+	}
+	return `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+}
+
+// Kind is an Iceberg primitive type, spelled as the specification spells it.
+type Kind string
+
+// The kinds that source types map to.
+const (
+	Boolean     Kind = "boolean"
+	Int         Kind = "int"
+	Long        Kind = "long"
+	Float       Kind = "float"
+	Double      Kind = "double"
+	Decimal     Kind = "decimal"
+	Date        Kind = "date"
+	Timestamp   Kind = "timestamp"
+	TimestampTZ Kind = "timestamptz"
+	Binary      Kind = "binary"
+	String      Kind = "string"
+)
+
+// Type is a column's type in the lake: a primitive, or a list of one.
+type Type struct {
+	Kind      Kind `json:"kind"`
+	Precision int  `json:"precision,omitempty"`
+	Scale     int  `json:"scale,omitempty"`
+	List      bool `json:"list,omitempty"`
+}
+
+func (t Type) String() string {
+	name := string(t.Kind)
+	if t.Kind == Decimal {
+		name = fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	}
+	if t.List {
+		return "list<" + name + ">"
+	}
+	return name
+}
+
+var arrowTypes = map[Kind]arrow.DataType{
+	Boolean:     arrow.FixedWidthTypes.Boolean,
+	Int:         arrow.PrimitiveTypes.Int32,
+	Long:        arrow.PrimitiveTypes.Int64,
+	Float:       arrow.PrimitiveTypes.Float32,
+	Double:      arrow.PrimitiveTypes.Float64,
+	Date:        arrow.FixedWidthTypes.Date32,
+	Timestamp:   &arrow.TimestampType{Unit: arrow.Microsecond},
+	TimestampTZ: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"},
+	Binary:      arrow.BinaryTypes.Binary,
+	String:      arrow.BinaryTypes.String,
+}
+
+// Arrow gives the type that holds t in a batch.
+func (t Type) Arrow() arrow.DataType {
+	element := arrowTypes[t.Kind]
+	if t.Kind == Decimal {
+		element = &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
+	}
+	if t.List {
+		return arrow.ListOf(element)
+	}
+	return element
+}
+
+// Column is one replicated column.
+type Column struct {
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+	// Required promises that no row reads NULL, not even for a value that
+	// Type cannot hold.
+	Required bool `json:"required,omitempty"`
+	// SourceType is the type as the source prints it.
+	SourceType string `json:"source_type"`
+}
+
+// The columns that the lake adds to every table.
+const (
+	CommitTimeColumn      = "_source_commit_ts"
+	LSNColumn             = "_source_lsn"
+	UnrepresentableColumn = "_unrepresentable"
+)
+
+// AddedColumns follow the source's columns in every batch and every table.
+var AddedColumns = []Column{
+	{Name: CommitTimeColumn, Type: Type{Kind: TimestampTZ}},
+	{Name: LSNColumn, Type: Type{Kind: Long}},
+	{Name: UnrepresentableColumn, Type: Type{Kind: String}},
+}
+
+// Schema is the shape of a table's rows.
+type Schema struct {
+	Columns []Column `json:"columns"`
+	// Key lists the indexes of the key's columns, in the key's order.
+	Key []int `json:"key"`
+}
+
+// Stored lists the columns of a row in the lake: the source's, then the added.
+func (s Schema) Stored() []Column {
+	return append(s.Columns[:len(s.Columns):len(s.Columns)], AddedColumns...)
+}
+
+// UnrepresentableIndex is the place of UnrepresentableColumn in Stored.
+func (s Schema) UnrepresentableIndex() int { return len(s.Columns) + len(AddedColumns) - 1 }

@@ -1,0 +1,52 @@
+package change
+
+import "time"
+
+// Table is a table as the source's catalog describes it.
+type Table struct {
+	Name   Name   `json:"name"`
+	Schema Schema `json:"schema"`
+	// Definition is the source's own record of the table, from which it can
+	// tell later whether rows changed without being logged.
+	Definition string `json:"definition"`
+}
+
+// Position says where to resume a source's log. Only the source reads it.
+type Position string
+
+// Commit identifies the source transaction that a row came from.
+type Commit struct {
+	// Micros is the commit time in microseconds since 1970.
+	Micros int64 `json:"micros"`
+	LSN    int64 `json:"lsn"`
+}
+
+// Probe is a message sent through the source's log. Once it has come back,
+// so has every transaction that committed before it was sent.
+type Probe struct {
+	// Seq orders the probes of this process; those of earlier ones have 0.
+	// Proofs compare Seq, since the clock can step back.
+	Seq uint64 `json:"-"`
+	// Sent is a moment just before the probe was sent.
+	Sent time.Time `json:"sent"`
+}
+
+// Finding is the outcome of checking one prerequisite.
+type Finding struct {
+	Level Level `json:"level"`
+	// Subject is what was checked: "source", "kafka", "catalog", a table's name.
+	Subject string `json:"subject"`
+	Message string `json:"message"`
+	// Fix is the statement, grant or setting that meets the prerequisite.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Level says how much a finding matters.
+type Level string
+
+// A warning is a risk; an unmet prerequisite stops the pipeline or a table.
+const (
+	Met     Level = "ok"
+	Warning Level = "warning"
+	Unmet   Level = "error"
+)

@@ -1,0 +1,53 @@
+// Package lag knows how far behind each table is, and answers for it: in
+// status reports, in metrics, and to those who wait for zero.
+package lag
+
+import "time"
+
+// State is a stage in a table's life.
+type State string
+
+// A table goes from Loading through CatchingUp to Streaming.
+const (
+	Loading    State = "loading"
+	CatchingUp State = "catching-up"
+	Streaming  State = "streaming"
+	Blocked    State = "blocked"
+)
+
+// Status is the state of a pipeline at one moment.
+type Status struct {
+	Pipeline string `json:"pipeline"`
+	// Error says why capture is not running. It is being retried.
+	Error            string        `json:"error,omitempty"`
+	RetainedLogBytes int64         `json:"retained_log_bytes"`
+	BufferBytes      int64         `json:"buffer_bytes"`
+	BufferLimitBytes int64         `json:"buffer_limit_bytes"`
+	Tables           []TableStatus `json:"tables"`
+}
+
+// TableStatus is the state of one table.
+type TableStatus struct {
+	Table      string  `json:"table"`
+	Owner      string  `json:"owner,omitempty"`
+	State      State   `json:"state"`
+	LagSeconds float64 `json:"lag_seconds"`
+	// VisibleThrough is zero until the table is first published.
+	VisibleThrough time.Time `json:"visible_through,omitzero"`
+	PendingChanges int64     `json:"pending_changes"`
+	// Load is set while the table is loading or catching up.
+	Load *Load `json:"load,omitempty"`
+	// Blocked gives the cause and the remedy.
+	Blocked string `json:"blocked,omitempty"`
+	// Error is the latest failure of work that is being retried.
+	Error string `json:"error,omitempty"`
+}
+
+// Load is the progress of a table's copy.
+type Load struct {
+	Rows          int64   `json:"rows"`
+	EstimatedRows int64   `json:"estimated_rows"`
+	Ratio         float64 `json:"ratio"`
+	// ETASeconds is 0 until there is a rate to go by.
+	ETASeconds float64 `json:"eta_seconds"`
+}
