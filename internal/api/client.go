@@ -1,0 +1,159 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lag"
+)
+
+// greetingTimeout keeps a silent listener at a stale address from holding a
+// client after the daemon has come up elsewhere.
+const greetingTimeout = 3 * time.Second
+
+// Client calls a daemon. It finds the daemon anew for each call, and so follows
+// it through a restart.
+type Client struct {
+	target config.Target
+	// A bare transport follows no redirect and uses no proxy, so the token
+	// goes to the daemon alone.
+	transport *http.Transport
+}
+
+// NewClient makes a client. It does not connect yet.
+func NewClient(target config.Target) *Client {
+	return &Client{target: target, transport: &http.Transport{}}
+}
+
+// Close drops the client's connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Status gives the state of the tables, or of all if there are no patterns.
+func (c *Client) Status(ctx context.Context, tables config.Patterns) (lag.Status, error) {
+	return call[lag.Status](ctx, c, http.MethodGet, "/api/status?"+tableQuery(tables))
+}
+
+// Reload starts copying the tables again.
+func (c *Client) Reload(ctx context.Context, tables config.Patterns) (Reloaded, error) {
+	return call[Reloaded](ctx, c, http.MethodPost, "/api/reload?"+tableQuery(tables))
+}
+
+// Show describes one table, with at most so many rows.
+func (c *Client) Show(ctx context.Context, table config.Pattern, rows int) (Description, error) {
+	query := tableQuery(config.Patterns{table}) + "&rows=" + strconv.Itoa(rows)
+	return call[Description](ctx, c, http.MethodGet, "/api/show?"+query)
+}
+
+func tableQuery(tables config.Patterns) string {
+	query := url.Values{}
+	for _, table := range tables {
+		query.Add("table", table.String())
+	}
+	return query.Encode()
+}
+
+// peer is a daemon that has answered as the one that was meant.
+type peer struct {
+	address
+	token     string
+	transport *http.Transport
+}
+
+// find greets the daemon without the token, which a stranger must not get.
+func (c *Client) find(ctx context.Context) (peer, error) {
+	p, err := c.locate()
+	if err != nil {
+		return p, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	defer cancel()
+	response, err := p.send(ctx, http.MethodGet, "/healthz", http.Header{})
+	if err != nil {
+		return p, err
+	}
+	if response.instance == "" || (p.Instance != "" && response.instance != p.Instance) {
+		return p, fmt.Errorf("%w: something else answers at %s; check that `berglift run` is running", ErrUnreachable, p.Addr)
+	}
+	return p, nil
+}
+
+func (c *Client) locate() (peer, error) {
+	p := peer{address: address{Addr: c.target.Addr}, token: c.target.Token, transport: c.transport}
+	if p.Addr != "" {
+		return p, nil
+	}
+	var err error
+	if p.address, err = readAddress(c.target.DataDir); err == nil {
+		p.token, err = readToken(c.target.DataDir)
+	}
+	switch {
+	case err == nil:
+		return p, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return p, fmt.Errorf("%w: none is running in %s; start `berglift run`, or pass its --data-dir or --addr", ErrUnreachable, c.target.DataDir)
+	}
+	return p, fmt.Errorf("%w: %w; run as the daemon's user, or use --addr and %s", ErrUnreachable, err, config.TokenVariable)
+}
+
+func call[R reply](ctx context.Context, c *Client, method, path string) (result R, err error) {
+	p, err := c.find(ctx)
+	if err != nil {
+		return result, err
+	}
+	return ask[R](ctx, p, method, path)
+}
+
+func ask[R reply](ctx context.Context, p peer, method, path string) (result R, err error) {
+	header := http.Header{"Authorization": {"Bearer " + p.token}, instanceHeader: {p.Instance}}
+	response, err := p.send(ctx, method, path, header)
+	if err != nil {
+		return result, err
+	}
+	if response.status == http.StatusOK && json.Unmarshal(response.body, &result) == nil {
+		return result, nil
+	}
+	var f failure
+	if json.Unmarshal(response.body, &f) == nil && f.Code != "" {
+		return result, f
+	}
+	return result, fmt.Errorf("unexpected reply (HTTP %d) from %s; check that the daemon is the same version as this command", response.status, p.Addr)
+}
+
+type response struct {
+	status   int
+	instance string
+	body     []byte
+}
+
+func (p peer) send(ctx context.Context, method, path string, header http.Header) (response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+p.Addr+path, http.NoBody)
+	if err != nil {
+		return response{}, p.unreachable(err)
+	}
+	request.Header = header
+	received, err := p.transport.RoundTrip(request)
+	if err != nil {
+		return response{}, p.unreachable(err)
+	}
+	body, err := io.ReadAll(received.Body)
+	if err = errors.Join(err, received.Body.Close()); err != nil {
+		return response{}, p.unreachable(err)
+	}
+	return response{status: received.StatusCode, instance: received.Header.Get(instanceHeader), body: body}, nil
+}
+
+func (p peer) unreachable(cause error) error {
+	if errors.Is(cause, context.DeadlineExceeded) {
+		cause = errors.New("no answer in time")
+	}
+	return fmt.Errorf("%w at %s: %w; check that `berglift run` is running", ErrUnreachable, p.Addr, cause)
+}

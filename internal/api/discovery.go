@@ -1,0 +1,92 @@
+package api
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berglift/berglift/internal/config"
+)
+
+// The files through which commands find the daemon of a data directory.
+const (
+	addressFile = "api-address.json"
+	tokenFile   = "api-token"
+)
+
+// instanceHeader names one run of one daemon. An address file outlives a
+// killed daemon, and another that shares BERGLIFT_TOKEN may take its port, so
+// the token alone does not say who is answering.
+const instanceHeader = "Berglift-Instance"
+
+// address is the content of addressFile.
+type address struct {
+	Addr     string `json:"addr"`
+	Instance string `json:"instance"`
+}
+
+func publishAddress(dataDir string, a address) error {
+	content, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return writePrivate(filepath.Join(dataDir, addressFile), string(content))
+}
+
+func readAddress(dataDir string) (address, error) {
+	var a address
+	content, err := os.ReadFile(filepath.Join(dataDir, addressFile)) //nolint:gosec // The user names the directory.
+	if err != nil {
+		return a, err
+	}
+	return a, json.Unmarshal(content, &a)
+}
+
+// withdrawAddress leaves the file of a successor in place.
+func withdrawAddress(dataDir string, own address) error {
+	if published, _ := readAddress(dataDir); published != own {
+		return nil
+	}
+	return os.Remove(filepath.Join(dataDir, addressFile))
+}
+
+// establishToken takes the variable, else the last run's token, else a new one.
+func establishToken(dataDir string) (string, error) {
+	token := strings.TrimSpace(os.Getenv(config.TokenVariable))
+	if token == "" {
+		var err error
+		if token, err = readToken(dataDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	if token == "" {
+		token = rand.Text()
+	}
+	return token, writePrivate(filepath.Join(dataDir, tokenFile), token)
+}
+
+func readToken(dataDir string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(dataDir, tokenFile)) //nolint:gosec // The user names the directory.
+	return strings.TrimSpace(string(content)), err
+}
+
+// writePrivate replaces a file at once, since a waiting client polls it.
+func writePrivate(path, line string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, line)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lag"
+)
+
+// endpoints turns requests into calls on a pipeline. Lists in replies are
+// never null.
+type endpoints struct{ pipeline Pipeline }
+
+func (e endpoints) status(_ *http.Request, tables config.Patterns) (lag.Status, error) {
+	status := e.pipeline.Status()
+	all := status.Tables
+	status.Error, status.Tables = config.Redact(status.Error), []lag.TableStatus{}
+	for _, table := range all {
+		if len(tables) == 0 || tables.Match(config.ParseName(table.Table)) {
+			table.Blocked, table.Error = config.Redact(table.Blocked), config.Redact(table.Error)
+			status.Tables = append(status.Tables, table)
+		}
+	}
+	if len(all) == 0 && !e.pipeline.Ready() {
+		return status, nil // It does not know its tables yet.
+	}
+	return status, checkMatched(tables, status.Tables)
+}
+
+func checkMatched(patterns config.Patterns, tables []lag.TableStatus) error {
+	for _, pattern := range patterns {
+		matches := func(t lag.TableStatus) bool { return pattern.Match(config.ParseName(t.Table)) }
+		if !slices.ContainsFunc(tables, matches) {
+			return fmt.Errorf("%w: nothing matches %s; `berglift status` lists the tables", ErrNoTable, pattern)
+		}
+	}
+	return nil
+}
+
+func (e endpoints) wait(r *http.Request, tables config.Patterns) (waitReply, error) {
+	err := e.pipeline.Wait(r.Context(), tables)
+	return waitReply{Proved: err == nil}, err
+}
+
+func (e endpoints) reload(r *http.Request, tables config.Patterns) (Reloaded, error) {
+	if len(tables) == 0 {
+		return Reloaded{}, fmt.Errorf("%w: name the tables to reload, or * for all", ErrBadRequest)
+	}
+	names, err := e.pipeline.Reload(r.Context(), tables)
+	return Reloaded{Tables: append([]string{}, names...)}, err
+}
+
+func (e endpoints) show(r *http.Request, tables config.Patterns) (Description, error) {
+	rows, err := strconv.Atoi(cmp.Or(r.Form.Get("rows"), "0"))
+	if err != nil || rows < 0 || rows > MaxRows || len(tables) != 1 {
+		return Description{}, fmt.Errorf("%w: name one table, and from 0 to %d rows", ErrBadRequest, MaxRows)
+	}
+	d, err := e.pipeline.Show(r.Context(), tables[0], rows)
+	d.Catalog, d.Warehouse = config.Redact(d.Catalog), config.Redact(d.Warehouse)
+	d.Columns, d.Rows = append([]Column{}, d.Columns...), append([][]*string{}, d.Rows...)
+	return d, err
+}
+
+func (e endpoints) ready(w http.ResponseWriter, _ *http.Request) {
+	if e.pipeline.Ready() {
+		writeText(w, http.StatusOK, "ready\n")
+	} else {
+		writeText(w, http.StatusServiceUnavailable, "not ready\n")
+	}
+}
+
+// page needs no token, so it leaves out the causes, which may quote a row.
+func (e endpoints) page(w http.ResponseWriter, _ *http.Request) {
+	status := e.pipeline.Status()
+	lines := []string{fmt.Sprintf("berglift pipeline %q", status.Pipeline)}
+	if status.Error != "" {
+		lines = append(lines, "Capture is failing, and is being retried.")
+	}
+	lines = append(lines, "", fmt.Sprintf("%-12s %10s %10s  %s", "STATE", "LAG", "PENDING", "TABLE"))
+	for _, t := range status.Tables {
+		lines = append(lines, fmt.Sprintf("%-12s %9.1fs %10d  %q", t.State, t.LagSeconds, t.PendingChanges, t.Table))
+	}
+	lines = append(lines, "", "`berglift status` gives progress and causes.", "")
+	writeText(w, http.StatusOK, strings.Join(lines, "\n"))
+}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/berglift/berglift/internal/config"
+)
+
+// These errors keep their identity from the pipeline to the client.
+var (
+	// ErrNoTable means that a pattern matches no table, or several where one
+	// is needed.
+	ErrNoTable = errors.New("no such table")
+	// ErrBlocked means that a table cannot catch up until someone acts.
+	ErrBlocked = errors.New("blocked")
+	// ErrBadRequest means that the daemon could not read the request.
+	ErrBadRequest = errors.New("bad request")
+	// ErrToken means that the daemon refused the access token.
+	ErrToken = errors.New("the daemon refused the access token")
+	// ErrUnreachable means that the daemon did not answer. It may be starting.
+	ErrUnreachable = errors.New("cannot reach the daemon")
+	// ErrTimeout means that a daemon answered, but a wait ended without proof.
+	ErrTimeout = errors.New("timed out")
+)
+
+var failureKinds = []struct {
+	err    error
+	code   string
+	status int
+}{
+	{ErrNoTable, "no-table", http.StatusNotFound},
+	{ErrBlocked, "blocked", http.StatusConflict},
+	{ErrBadRequest, "bad-request", http.StatusBadRequest},
+	{ErrToken, "token", http.StatusUnauthorized},
+	{ErrUnreachable, "unavailable", http.StatusServiceUnavailable},
+}
+
+// failure is an error on the wire.
+type failure struct {
+	Code    string `json:"code"`
+	Message string `json:"error"`
+}
+
+func failureOf(err error) (f failure, status int) {
+	message := config.Redact(err.Error())
+	for _, kind := range failureKinds {
+		if errors.Is(err, kind.err) {
+			return failure{Code: kind.code, Message: message}, kind.status
+		}
+	}
+	return failure{Code: "failed", Message: message}, http.StatusInternalServerError
+}
+
+func (f failure) Error() string { return f.Message }
+
+func (f failure) Unwrap() error {
+	for _, kind := range failureKinds {
+		if kind.code == f.Code {
+			return kind.err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+// Package api is the daemon's HTTP interface: its server, and the client that
+// commands reach it with.
+package api
+
+import (
+	"context"
+
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lag"
+)
+
+// Pipeline is what the server answers for. Its methods are called concurrently.
+type Pipeline interface {
+	Status() lag.Status
+	// Ready decides /readyz.
+	Ready() bool
+	// Wait returns nil once all that was committed to the tables before the
+	// call is readable. It blocks until then or until ctx ends. No patterns
+	// means all tables.
+	Wait(ctx context.Context, tables config.Patterns) error
+	// Reload starts copying the tables again, and returns their names.
+	Reload(ctx context.Context, tables config.Patterns) ([]string, error)
+	// Show describes one table, with at most so many rows.
+	Show(ctx context.Context, table config.Pattern, rows int) (Description, error)
+}
+
+// Description is a table as it is published.
+type Description struct {
+	// Table is the name in the source.
+	Table string `json:"table"`
+	// IcebergTable is Namespace and Name, joined for display.
+	IcebergTable     string `json:"iceberg_table"`
+	Namespace        string `json:"namespace"`
+	Name             string `json:"name"`
+	Location         string `json:"location"`
+	MetadataLocation string `json:"metadata_location"`
+	// Catalog is the path of a SQLite file or the URL of a REST catalog.
+	Catalog       string `json:"catalog"`
+	Warehouse     string `json:"warehouse"`
+	FormatVersion int    `json:"format_version"`
+	// SnapshotID is a JSON string, since a double cannot hold it.
+	SnapshotID int64    `json:"snapshot_id,string"`
+	RowCount   int64    `json:"row_count"`
+	Columns    []Column `json:"columns"`
+	// Rows holds values as text, in the order of Columns. NULL is nil.
+	Rows [][]*string `json:"rows"`
+}
+
+// Column is the mapping of one column.
+type Column struct {
+	Name        string `json:"name"`
+	SourceType  string `json:"source_type"`
+	IcebergType string `json:"iceberg_type"`
+	Required    bool   `json:"required"`
+	Key         bool   `json:"key"`
+}
+
+// MaxRows is the most rows that one Description holds.
+const MaxRows = 10000
+
+type waitReply struct {
+	Proved bool `json:"proved"`
+}
+
+// Reloaded is the answer to a reload.
+type Reloaded struct {
+	Tables []string `json:"tables"`
+}
+
+type reply interface {
+	lag.Status | Description | Reloaded | waitReply | failure
+}

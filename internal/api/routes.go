@@ -1,0 +1,110 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/berglift/berglift/internal/config"
+)
+
+func (s *Server) routes(pipeline Pipeline, metrics http.Handler) http.Handler {
+	e := endpoints{pipeline}
+	guarded := http.NewServeMux()
+	guarded.Handle("GET /api/status", answer(e.status))
+	guarded.Handle("GET /api/show", answer(e.show))
+	guarded.Handle("POST /api/wait", answer(e.wait))
+	guarded.Handle("POST /api/reload", answer(e.reload))
+
+	mux := http.NewServeMux()
+	mux.Handle("/api/", s.guard(guarded))
+	mux.Handle("GET /metrics", metrics)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		writeText(w, http.StatusOK, "ok\n")
+	})
+	mux.HandleFunc("GET /readyz", e.ready)
+	mux.HandleFunc("GET /{$}", e.page)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(instanceHeader, s.published.Instance)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch meant := r.Header.Get(instanceHeader); {
+		case meant != "" && meant != s.published.Instance:
+			writeFailure(w, fmt.Errorf("%w: another has taken its address", ErrUnreachable))
+		case !s.authorizes(r):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			writeFailure(w, fmt.Errorf("%w; set %s to the content of %s in its data directory", ErrToken, config.TokenVariable, tokenFile))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// authorizes compares digests, so that timing hides the token's length too.
+func (s *Server) authorizes(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.token))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+}
+
+// answer serves an endpoint that takes the request's table parameters.
+func answer[R reply](endpoint func(*http.Request, config.Patterns) (R, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		tables, err := tablesOf(r)
+		if err != nil {
+			writeFailure(w, fmt.Errorf("%w: %w", ErrBadRequest, err))
+			return
+		}
+		result, err := endpoint(r, tables)
+		switch {
+		case err == nil:
+			writeJSON(w, http.StatusOK, result)
+		case r.Context().Err() != nil:
+			writeFailure(w, fmt.Errorf("%w: it is shutting down", ErrUnreachable))
+		default:
+			writeFailure(w, err)
+		}
+	}
+}
+
+func tablesOf(r *http.Request) (config.Patterns, error) {
+	if err := r.ParseForm(); err != nil {
+		return nil, err
+	}
+	return config.ParsePatterns(r.Form["table"])
+}
+
+func writeFailure(w http.ResponseWriter, err error) {
+	f, status := failureOf(err)
+	writeJSON(w, status, f)
+}
+
+func writeJSON[R reply](w http.ResponseWriter, status int, result R) {
+	body, err := json.Marshal(result)
+	if err != nil {
+		writeFailure(w, fmt.Errorf("encode the reply: %w", err))
+		return
+	}
+	write(w, status, "application/json", string(body)+"\n")
+}
+
+func writeText(w http.ResponseWriter, status int, text string) {
+	write(w, status, "text/plain; charset=utf-8", text)
+}
+
+func write(w http.ResponseWriter, status int, contentType, body string) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body) // A client that has left cannot be told.
+}

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+// shutdownGrace is the time that cancelled requests get to send their replies.
+const shutdownGrace = 250 * time.Millisecond
+
+// Server is a bound listener whose address has been published.
+type Server struct {
+	listener  net.Listener
+	dataDir   string
+	token     string
+	published address
+}
+
+// Listen binds the address, and publishes it and the access token in the data
+// directory. The caller must own that directory, and must call Serve or Close.
+func Listen(address, dataDir string) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s := &Server{listener: listener, dataDir: dataDir}
+	if err := s.publish(); err != nil {
+		err = fmt.Errorf("publish the daemon's address: %w; check that --data-dir is writable", err)
+		return nil, errors.Join(err, listener.Close())
+	}
+	return s, nil
+}
+
+// publish writes the token first: whoever reads the address finds its token.
+func (s *Server) publish() (err error) {
+	if err := os.MkdirAll(s.dataDir, 0o700); err != nil {
+		return err
+	}
+	if s.token, err = establishToken(s.dataDir); err != nil {
+		return err
+	}
+	s.published = address{Addr: dialable(s.Addr()), Instance: rand.Text()}
+	return publishAddress(s.dataDir, s.published)
+}
+
+func dialable(addr string) string {
+	host, port, err := net.SplitHostPort(addr)
+	if err == nil && net.ParseIP(host).IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return addr
+}
+
+// Addr gives the host and port that were bound.
+func (s *Server) Addr() string { return s.listener.Addr().String() }
+
+// Serve answers until ctx ends, which also ends every pending request, and
+// then closes the server.
+func (s *Server) Serve(ctx context.Context, pipeline Pipeline, metrics http.Handler) error {
+	server := &http.Server{
+		Handler:           s.routes(pipeline, metrics),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(s.listener) }()
+	select {
+	case err := <-stopped:
+		return errors.Join(fmt.Errorf("serve on %s: %w", s.Addr(), err), server.Close(), s.Close())
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close() // Only drops the connections that outstayed the grace.
+	}
+	<-stopped
+	return s.Close()
+}
+
+// Close frees the port and removes the address file. It may follow Serve.
+func (s *Server) Close() error {
+	err := s.listener.Close()
+	if errors.Is(err, net.ErrClosed) {
+		err = nil
+	}
+	return errors.Join(err, withdrawAddress(s.dataDir, s.published))
+}

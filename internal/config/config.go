@@ -1,0 +1,94 @@
+// Package config turns flags, BERGLIFT_* variables and a YAML file into
+// checked settings.
+package config
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/berglift/berglift/change"
+)
+
+// Config is the settings of a pipeline.
+type Config struct {
+	// Source is a postgres:// or postgresql:// URL. PG* variables fill in what
+	// it leaves out. It may hold a password.
+	Source                string
+	Tables, ExcludeTables Patterns
+	// Name is empty for the database's name. Slot and Publication are empty
+	// when the daemon makes its own.
+	Name, Slot, Publication string
+	// DataDir is absolute.
+	DataDir string
+	// Kafka is empty for the buffer on disk.
+	Kafka []string
+	// Catalog is the absolute path of a SQLite file, the URL of a REST
+	// catalog, or empty for catalog.db in DataDir.
+	Catalog string
+	// Warehouse is an absolute path, or empty for the default.
+	Warehouse string
+	// Namespace is empty for the source's schema.
+	Namespace      string
+	CommitInterval time.Duration
+	// SnapshotRate is 0 for no limit; SnapshotRangeRows is 0 for ranges sized
+	// by bytes and time.
+	SnapshotRate, SnapshotRangeRows int64
+	SnapshotWorkers                 int
+	BufferLimit                     int64
+	Listen                          string
+	LogLevel                        slog.Level
+	// LogFormat is LogText or LogJSON.
+	LogFormat string
+
+	perTable []tableEntry
+}
+
+// The values of LogFormat.
+const (
+	LogText = "text"
+	LogJSON = "json"
+)
+
+// TableSettings is what can be set for one table.
+type TableSettings struct {
+	Owner          string
+	CommitInterval time.Duration
+}
+
+// Selects reports whether the pipeline replicates a table.
+func (c Config) Selects(name change.Name) bool {
+	return (len(c.Tables) == 0 || c.Tables.Match(name)) && !c.ExcludeTables.Match(name)
+}
+
+// Table gives a table's settings. For each, an entry that names the schema
+// beats one that does not, which beats the pipeline's own.
+func (c Config) Table(name change.Name) TableSettings {
+	var qualified, bare TableSettings
+	for _, entry := range c.perTable {
+		switch {
+		case !entry.name.Match(name):
+		case entry.name.hasSchema():
+			qualified = entry.settings
+		default:
+			bare = entry.settings
+		}
+	}
+	return TableSettings{
+		Owner:          cmp.Or(qualified.Owner, bare.Owner),
+		CommitInterval: cmp.Or(qualified.CommitInterval, bare.CommitInterval, c.CommitInterval),
+	}
+}
+
+// Target says where a command finds the daemon: at Addr if that is set, and
+// otherwise through DataDir.
+type Target struct {
+	DataDir string
+	Addr    string
+	// Token goes with Addr.
+	Token string
+}
+
+// TokenVariable holds the access token. It has no flag, since other users can
+// read a command line.
+const TokenVariable = "BERGLIFT_TOKEN"

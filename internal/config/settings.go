@@ -1,0 +1,143 @@
+package config
+
+// setting is the one declaration behind a flag, a variable and a YAML key.
+type setting[T Config | Target | TableSettings] struct {
+	name string
+	// fallback is the default, written as a user would write it.
+	fallback string
+	// usage puts the placeholder for the value in backquotes, for pflag.
+	usage string
+	// Exactly one of one and list is set.
+	one  func(into *T, text string) error
+	list func(into *T, items []string) error
+}
+
+const (
+	sourceName         = "source"
+	dataDirName        = "data-dir"
+	addrName           = "addr"
+	commitIntervalName = "commit-interval"
+	formatVersionName  = "format-version"
+	defaultDataDir     = "./berglift-data"
+)
+
+var pipelineSettings = []setting[Config]{
+	{
+		name: sourceName, usage: "`URL` of the database, as in postgres://user@host/shop",
+		one: func(c *Config, s string) (err error) { c.Source, err = parseSource(s); return err },
+	},
+	{
+		name: "tables", usage: "`names` or globs to replicate, schema optional (default all, including later ones)",
+		list: func(c *Config, s []string) (err error) { c.Tables, err = parseSelection(s); return err },
+	},
+	{
+		name: "exclude-tables", usage: "`names` or globs to leave out",
+		list: func(c *Config, s []string) (err error) { c.ExcludeTables, err = ParsePatterns(s); return err },
+	},
+	{
+		name: "name", usage: "`name` for the slot, publication and topics (default the database's)",
+		one: func(c *Config, s string) error { c.Name = s; return nil },
+	},
+	{
+		name: "slot", usage: "`name` of a replication slot that a DBA made; never altered or dropped",
+		one: func(c *Config, s string) (err error) { c.Slot, err = parseSlot(s); return err },
+	},
+	{
+		name: "publication", usage: "`name` of a publication that a DBA made; never altered or dropped",
+		one: func(c *Config, s string) error { c.Publication = s; return nil },
+	},
+	{
+		name: dataDirName, fallback: defaultDataDir, usage: "`directory` for the buffer, index cache, embedded catalog and warehouse",
+		one: func(c *Config, s string) (err error) { c.DataDir, err = parsePath(s); return err },
+	},
+	{
+		name: "kafka", usage: "brokers to buffer on, as `host:port,...` (default a buffer on disk)",
+		list: func(c *Config, s []string) (err error) { c.Kafka, err = parseBrokers(s); return err },
+	},
+	{
+		name: "catalog", usage: "path or sqlite:// `URI` of a SQL catalog, or http(s):// for REST (default DATA/catalog.db)",
+		one: func(c *Config, s string) (err error) { c.Catalog, err = parseCatalog(s); return err },
+	},
+	{
+		name: "warehouse", usage: "path or file:// `URI` for the tables' files (default DATA/warehouse)",
+		one: func(c *Config, s string) (err error) { c.Warehouse, err = parseWarehouse(s); return err },
+	},
+	{
+		name: "namespace", usage: "Iceberg `namespace` for all tables (default the source's schema)",
+		one: func(c *Config, s string) error { c.Namespace = s; return nil },
+	},
+	{
+		name: commitIntervalName, fallback: "10s", usage: "`duration` between a table's commits",
+		one: func(c *Config, s string) (err error) { c.CommitInterval, err = parseInterval(s); return err },
+	},
+	{
+		name: "snapshot-rate", usage: "`rows` to copy a second, over all tables (default no limit)",
+		one: func(c *Config, s string) (err error) { c.SnapshotRate, err = parseCount[int64](s, 0); return err },
+	},
+	{
+		name: "snapshot-range-rows", usage: "`rows` in each range of a copy (default sized by bytes and time)",
+		one: func(c *Config, s string) (err error) { c.SnapshotRangeRows, err = parseCount[int64](s, 0); return err },
+	},
+	{
+		name: "snapshot-workers", fallback: "4", usage: "`ranges` read at once, over all tables",
+		one: func(c *Config, s string) (err error) { c.SnapshotWorkers, err = parseCount[int](s, 1); return err },
+	},
+	{
+		name: "buffer-limit", fallback: "16GiB", usage: "largest `size` of the buffer, as in 500MB",
+		one: func(c *Config, s string) (err error) { c.BufferLimit, err = parseSize(s); return err },
+	},
+	{
+		name: formatVersionName, fallback: "3", usage: "Iceberg format `version`",
+		one: func(_ *Config, s string) error { return checkFormatVersion(s) },
+	},
+	{
+		name: "listen", fallback: "127.0.0.1:9477", usage: "`host:port` for metrics, health, status and the API",
+		one: func(c *Config, s string) (err error) { c.Listen, err = parseHostPort(s); return err },
+	},
+	{
+		name: "log-level", fallback: "info", usage: "least `level` to log: debug, info, warn or error",
+		one: func(c *Config, s string) (err error) { c.LogLevel, err = parseLogLevel(s); return err },
+	},
+	{
+		name: "log-format", fallback: LogText, usage: "`format` of the log: text or json",
+		one: func(c *Config, s string) (err error) { c.LogFormat, err = parseLogFormat(s); return err },
+	},
+}
+
+var targetSettings = []setting[Target]{
+	{
+		name: dataDirName, fallback: defaultDataDir, usage: "the daemon's data `directory`",
+		one: func(t *Target, s string) (err error) { t.DataDir, err = parsePath(s); return err },
+	},
+	{
+		name: addrName, usage: "the daemon's `host:port`, in place of --data-dir; needs " + TokenVariable,
+		one: func(t *Target, s string) (err error) { t.Addr, err = parseAddr(s); return err },
+	},
+}
+
+var tableSettings = []setting[TableSettings]{
+	{
+		name: "owner",
+		one:  func(t *TableSettings, s string) error { t.Owner = s; return nil },
+	},
+	{
+		name: commitIntervalName,
+		one:  func(t *TableSettings, s string) (err error) { t.CommitInterval, err = parseInterval(s); return err },
+	},
+	{
+		name: formatVersionName,
+		one:  func(_ *TableSettings, s string) error { return checkFormatVersion(s) },
+	},
+}
+
+// plannedTableKeys are part of the interface, but not built. Ignoring one
+// could publish a column that was meant to be left out.
+var plannedTableKeys = []string{"partition", "exclude-columns"}
+
+func namesOf[T Config | Target | TableSettings](settings []setting[T]) []string {
+	names := make([]string, len(settings))
+	for i, s := range settings {
+		names[i] = s.name
+	}
+	return names
+}

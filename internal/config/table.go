@@ -1,0 +1,63 @@
+package config
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const tableKey = "table"
+
+// tableEntry is one entry of the file's table map.
+type tableEntry struct {
+	name     Pattern
+	settings TableSettings
+}
+
+func (s section) tableEntries() ([]tableEntry, error) {
+	node := s.entries[tableKey].value
+	if !isNull(node) && node.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf(`%s: expected a map from a table's name to its settings; the list of tables to replicate is "tables"`, s.origin(tableKey))
+	}
+	pairs, err := pairsOf(s.path, node)
+	if err != nil {
+		return nil, err
+	}
+	var entries []tableEntry
+	lines := map[string]int{}
+	for _, p := range pairs {
+		name, err := parseTableKey(p.key.Value, lines)
+		if err != nil {
+			return nil, fmt.Errorf("%s: line %d: %w", s.path, p.key.Line, err)
+		}
+		lines[name.String()] = p.key.Line
+		settings, err := readTableSettings(s.path, p.value)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, tableEntry{name: name, settings: settings})
+	}
+	return entries, nil
+}
+
+func parseTableKey(key string, earlierLines map[string]int) (Pattern, error) {
+	name, err := ParsePattern(key)
+	if err != nil {
+		return name, err
+	}
+	if !name.Literal() {
+		return name, fmt.Errorf("%q is a glob; name one table, in double quotes if its name holds *, ? or [", key)
+	}
+	if line, found := earlierLines[name.String()]; found {
+		return name, fmt.Errorf("table %s is already set on line %d; merge the two", name, line)
+	}
+	return name, nil
+}
+
+func readTableSettings(path string, node *yaml.Node) (TableSettings, error) {
+	keys, err := readSection(path, node, namesOf(tableSettings), plannedTableKeys)
+	if err != nil {
+		return TableSettings{}, err
+	}
+	return resolve(layers{file: keys}, tableSettings)
+}
