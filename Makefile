@@ -1,0 +1,38 @@
+# Each tools-* target installs what it lacks, outside the checkout: see tools/lib.sh.
+
+# No AWS client may look for a metadata service or find real credentials.
+test: export AWS_EC2_METADATA_DISABLED := true
+test: export AWS_ACCESS_KEY_ID := test
+test: export AWS_SECRET_ACCESS_KEY := test
+
+.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers
+
+build:
+	CGO_ENABLED=0 go build -o bin/berglift ./cmd/berglift
+
+test: tools
+	go test -race -timeout 45m ./...
+
+lint: tools-readers
+	tools/lint.sh
+
+bench: build tools-postgres tools-kafka tools-readers
+	go run ./integration/bench
+
+demo: build tools-postgres
+	go run ./integration/demo
+
+tools: tools-postgres-all tools-kafka tools-readers
+
+tools-postgres:
+	@tools/postgres.sh 18
+
+tools-postgres-all:
+	@tools/postgres.sh 18 17 16 15 14
+
+tools-kafka:
+	@tools/kafka.sh
+
+tools-readers:
+	@tools/iceberg-java.sh
+	@tools/pyiceberg.sh

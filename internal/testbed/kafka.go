@@ -1,0 +1,168 @@
+package testbed
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// clusterID is any 16 bytes in base64.
+const clusterID = "YmVyZ2xpZnQtdGVzdGJlZA"
+
+// KafkaOptions describes a broker.
+type KafkaOptions struct {
+	// Settings go into server.properties and override the defaults.
+	Settings map[string]string
+}
+
+// Kafka is a throwaway single-node KRaft broker. Its Start, Stop, Pause, Resume
+// and Close must not be called concurrently.
+type Kafka struct {
+	install string
+	dir     string
+	// The listeners' addresses.
+	direct, proxied, controller string
+	proxy                       *Proxy
+	process                     *process
+}
+
+// StartKafka formats a broker's storage and returns once it serves requests.
+func StartKafka(options KafkaOptions) (*Kafka, error) {
+	k := &Kafka{}
+	var err error
+	if k.install, err = findTool("kafka", "tools-kafka"); err != nil {
+		return nil, err
+	}
+	for _, addr := range []*string{&k.direct, &k.proxied, &k.controller} {
+		port, err := freePort()
+		if err != nil {
+			return nil, err
+		}
+		*addr = loopbackAddr(port)
+	}
+	if k.proxy, err = StartProxy(k.proxied); err != nil {
+		return nil, err
+	}
+	if err = k.format(options); err == nil {
+		err = k.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, k.Close())
+	}
+	return k, nil
+}
+
+// Addr is the broker's host:port.
+func (k *Kafka) Addr() string { return k.direct }
+
+// Proxy leads to a second listener, which advertises the proxy's address: a
+// client seeded with Proxy().Addr() stays behind it, and one seeded with Addr()
+// is unaffected. It is closed with the broker.
+func (k *Kafka) Proxy() *Proxy { return k.proxy }
+
+// LogFile holds the broker's log, across restarts.
+func (k *Kafka) LogFile() string { return filepath.Join(k.dir, "kafka.log") }
+
+// Pause freezes the broker with its connections open.
+func (k *Kafka) Pause() error { return k.process.signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (k *Kafka) Resume() error { return k.process.signal(syscall.SIGCONT) }
+
+// Stop kills the broker, paused or not, as a crash would. What it has
+// acknowledged is in the page cache, and survives.
+func (k *Kafka) Stop() error { return k.process.stop(syscall.SIGKILL) }
+
+// Start starts a stopped broker again, on the same ports.
+func (k *Kafka) Start() error {
+	if k.process.running() {
+		return errors.New("kafka is already running")
+	}
+	before := k.countStarts()
+	var err error
+	if k.process, err = startProcess(k.java("kafka.Kafka", k.configFile()), k.LogFile(), syscall.SIGKILL); err != nil {
+		return fmt.Errorf("start kafka: %w", err)
+	}
+	return k.process.await(func() bool { return k.countStarts() > before })
+}
+
+// Close stops the broker and removes its files.
+func (k *Kafka) Close() error {
+	return errors.Join(k.proxy.Close(), k.Stop(), os.RemoveAll(k.dir))
+}
+
+func (k *Kafka) countStarts() int {
+	log, _ := os.ReadFile(k.LogFile())
+	return bytes.Count(log, []byte("Kafka Server started"))
+}
+
+func (k *Kafka) configFile() string { return filepath.Join(k.dir, "server.properties") }
+
+func (k *Kafka) format(options KafkaOptions) (err error) {
+	if k.dir, err = os.MkdirTemp("", "berglift-kafka-"); err != nil {
+		return err
+	}
+	if err := os.WriteFile(k.configFile(), []byte(k.settings(options)), 0o644); err != nil {
+		return err
+	}
+	format := k.java("kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", k.configFile())
+	if out, err := format.CombinedOutput(); err != nil {
+		return fmt.Errorf("format kafka's storage: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func (k *Kafka) settings(options KafkaOptions) string {
+	settings := map[string]string{
+		"node.id":                        "1",
+		"process.roles":                  "broker,controller",
+		"log.dirs":                       filepath.Join(k.dir, "data"),
+		"listeners":                      fmt.Sprintf("DIRECT://%s,PROXIED://%s,CONTROLLER://%s", k.direct, k.proxied, k.controller),
+		"advertised.listeners":           fmt.Sprintf("DIRECT://%s,PROXIED://%s", k.direct, k.proxy.Addr()),
+		"listener.security.protocol.map": "DIRECT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT",
+		"inter.broker.listener.name":     "DIRECT",
+		"controller.listener.names":      "CONTROLLER",
+		"controller.quorum.voters":       "1@" + k.controller,
+
+		// The internal topics must fit on one node.
+		"offsets.topic.num.partitions":                     "1",
+		"offsets.topic.replication.factor":                 "1",
+		"transaction.state.log.num.partitions":             "1",
+		"transaction.state.log.replication.factor":         "1",
+		"transaction.state.log.min.isr":                    "1",
+		"share.coordinator.state.topic.replication.factor": "1",
+		"share.coordinator.state.topic.min.isr":            "1",
+
+		// A killed broker cannot register again until its session has expired.
+		"broker.heartbeat.interval.ms":     "500",
+		"broker.session.timeout.ms":        "4000",
+		"group.initial.rebalance.delay.ms": "0",
+
+		"log.cleaner.dedupe.buffer.size": "8388608",
+		"auto.create.topics.enable":      "false",
+		"metric.reporters":               "",
+	}
+	maps.Copy(settings, options.Settings)
+
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		fmt.Fprintf(&lines, "%s=%s\n", name, settings[name])
+	}
+	return lines.String()
+}
+
+func (k *Kafka) java(class string, args ...string) *exec.Cmd {
+	jvm := quickJVM("-Xms128m", "-Xmx512m", "-Djava.io.tmpdir="+k.dir,
+		"-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.showDateTime=true",
+		"-cp", filepath.Join(k.install, "lib", "*"), class)
+	cmd := exec.Command("java", append(jvm, args...)...)
+	cmd.Dir = k.dir
+	return cmd
+}

@@ -1,0 +1,34 @@
+package testbed
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"sync"
+)
+
+const loopback = "127.0.0.1"
+
+// givenPorts holds the ports handed out, whose servers may only be stopped.
+var givenPorts sync.Map
+
+// freePort picks from below the ephemeral range, so that no outgoing connection
+// takes the port while its server is starting or stopped.
+func freePort() (int, error) {
+	const first, last = 12000, 32000
+	for range 100 {
+		port := first + rand.IntN(last-first)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if listener, err := net.Listen("tcp", loopbackAddr(port)); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return 0, fmt.Errorf("no free loopback port between %d and %d", first, last)
+}
+
+func loopbackAddr(port int) string {
+	return net.JoinHostPort(loopback, strconv.Itoa(port))
+}
