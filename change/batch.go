@@ -65,6 +65,15 @@ func OriginalsAt(column arrow.Array, row int) (Originals, error) {
 	return originals, nil
 }
 
+// With adds an entry, to a new map if o is nil.
+func (o Originals) With(column, text string) Originals {
+	if o == nil {
+		o = Originals{}
+	}
+	o[column] = text
+	return o
+}
+
 // AppendTo adds o as the next cell of an UnrepresentableColumn.
 func (o Originals) AppendTo(column *array.StringBuilder) {
 	if len(o) == 0 {
@@ -73,4 +82,35 @@ func (o Originals) AppendTo(column *array.StringBuilder) {
 	}
 	text, _ := json.Marshal(o) // a map of strings always encodes
 	column.BinaryBuilder.Append(text)
+}
+
+// SizeOf gives the bytes in a column's buffers.
+func SizeOf(column arrow.Array) int {
+	size := 0
+	for _, buffer := range column.Data().Buffers() {
+		if buffer != nil {
+			size += buffer.Len()
+		}
+	}
+	if list, ok := column.(*array.List); ok {
+		size += SizeOf(list.ListValues())
+	}
+	return size
+}
+
+// Keys is a list of one table's keys.
+type Keys struct {
+	// Columns are the key's, in the key's order.
+	Columns []arrow.Array
+	// Originals is the UnrepresentableColumn of the same rows.
+	Originals arrow.Array
+}
+
+// KeysOf picks the keys out of rows with the columns of Stored.
+func (s Schema) KeysOf(stored []arrow.Array) Keys {
+	keys := Keys{Originals: stored[s.UnrepresentableIndex()]}
+	for _, column := range s.Key {
+		keys.Columns = append(keys.Columns, stored[column])
+	}
+	return keys
 }

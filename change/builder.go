@@ -59,10 +59,7 @@ func (b *Builder) AppendUnchanged(column int) {
 // KeepOriginal records the source's text for a value of the current row that
 // the column cannot hold. The caller still appends what the column reads.
 func (b *Builder) KeepOriginal(column int, text string) {
-	if b.rowOriginals == nil {
-		b.rowOriginals = Originals{}
-	}
-	b.rowOriginals[b.schema.Columns[column].Name] = text
+	b.rowOriginals = b.rowOriginals.With(b.schema.Columns[column].Name, text)
 }
 
 // EndRow finishes a row that took wireBytes to arrive.

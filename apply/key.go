@@ -1,0 +1,130 @@
+package apply
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berglift/berglift/change"
+)
+
+// cellEncoder appends one cell of a key. No cell's bytes are a prefix of
+// another's, so whole keys are equal only if all their cells are, and they
+// sort as the values do.
+type cellEncoder func(key []byte, row int) []byte
+
+// appendKeys encodes keys[from:] onto list.
+func appendKeys(list *keyList, schema change.Schema, keys change.Keys, from int) error {
+	encoders := make([]cellEncoder, len(keys.Columns))
+	for i, column := range keys.Columns {
+		encoders[i] = newCellEncoder(column)
+	}
+	hasOriginals := keys.Originals.NullN() < keys.Originals.Len()
+	for row := from; row < keys.Originals.Len(); row++ {
+		for _, encode := range encoders {
+			list.data = encode(list.data, row)
+		}
+		if hasOriginals {
+			originals, err := change.OriginalsAt(keys.Originals, row)
+			if err != nil {
+				return err
+			}
+			list.data = appendOriginals(list.data, schema, originals)
+		}
+		list.endKey()
+	}
+	return nil
+}
+
+// appendOriginals tells a key such as 'infinity' from the value it reads as.
+func appendOriginals(key []byte, schema change.Schema, originals change.Originals) []byte {
+	for place, column := range schema.Key {
+		if text, ok := originals[schema.Columns[column].Name]; ok {
+			key = appendBytes(append(key, byte(place)), []byte(text))
+		}
+	}
+	return key
+}
+
+// newCellEncoder encodes a NULL as the type's zero, since a key is NULL only
+// where appendOriginals adds the real value.
+func newCellEncoder(column arrow.Array) cellEncoder {
+	encode := newValueEncoder(column)
+	if column.NullN() == 0 {
+		return encode
+	}
+	builder := array.NewBuilder(change.Memory, column.DataType())
+	builder.AppendEmptyValue()
+	zero := newValueEncoder(builder.NewArray())(nil, 0)
+	return func(key []byte, row int) []byte {
+		if column.IsNull(row) {
+			return append(key, zero...)
+		}
+		return encode(key, row)
+	}
+}
+
+func newValueEncoder(column arrow.Array) cellEncoder {
+	switch values := column.(type) {
+	case *array.Boolean:
+		return func(key []byte, row int) []byte { return appendFlag(key, values.Value(row)) }
+	case *array.Int32, *array.Date32, *array.Float32:
+		ints := arrow.GetValues[int32](column.Data(), 1)
+		return func(key []byte, row int) []byte { return appendInt(key, int64(ints[row])) }
+	case *array.Int64, *array.Timestamp, *array.Float64:
+		ints := arrow.GetValues[int64](column.Data(), 1)
+		return func(key []byte, row int) []byte { return appendInt(key, ints[row]) }
+	case *array.Decimal128:
+		return func(key []byte, row int) []byte {
+			value := values.Value(row)
+			return binary.BigEndian.AppendUint64(appendInt(key, value.HighBits()), value.LowBits())
+		}
+	case *array.List:
+		return newListEncoder(values)
+	default:
+		cells := viewBytes(column)
+		return func(key []byte, row int) []byte { return appendBytes(key, cells.at(row)) }
+	}
+}
+
+func newListEncoder(lists *array.List) cellEncoder {
+	elements := lists.ListValues()
+	encode := newValueEncoder(elements)
+	return func(key []byte, row int) []byte {
+		first, end := lists.ValueOffsets(row)
+		key = appendInt(key, end-first)
+		for element := int(first); element < int(end); element++ {
+			key = appendFlag(key, elements.IsValid(element))
+			if elements.IsValid(element) {
+				key = encode(key, element)
+			}
+		}
+		return key
+	}
+}
+
+func appendFlag(key []byte, flag bool) []byte {
+	if flag {
+		return append(key, 1)
+	}
+	return append(key, 0)
+}
+
+func appendInt(key []byte, value int64) []byte {
+	return binary.BigEndian.AppendUint64(key, uint64(value)^(1<<63))
+}
+
+// appendBytes ends a value with two zero bytes, and follows each zero byte in
+// it with 0xff.
+func appendBytes(key, value []byte) []byte {
+	for {
+		zero := bytes.IndexByte(value, 0)
+		if zero < 0 {
+			return append(append(key, value...), 0, 0)
+		}
+		key = append(append(key, value[:zero+1]...), 0xff)
+		value = value[zero+1:]
+	}
+}

@@ -1,0 +1,128 @@
+package apply
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+)
+
+// keyList holds encoded keys back to back.
+type keyList struct {
+	data  []byte
+	count int
+	// Keys of one length, the usual case, need no offsets.
+	width   int
+	offsets []uint64
+}
+
+func (l *keyList) at(i int) []byte {
+	if l.offsets == nil {
+		return l.data[i*l.width : (i+1)*l.width]
+	}
+	return l.data[l.offsets[i]:l.offsets[i+1]]
+}
+
+// endKey takes what was appended to data as the next key.
+func (l *keyList) endKey() {
+	if l.count == 0 {
+		l.width = len(l.data)
+	}
+	l.count++
+	if l.offsets == nil && len(l.data) != l.count*l.width {
+		for i := range l.count {
+			l.offsets = append(l.offsets, uint64(i*l.width))
+		}
+	}
+	if l.offsets != nil {
+		l.offsets = append(l.offsets, uint64(len(l.data)))
+	}
+}
+
+// pick returns the keys at the given indexes.
+func (l *keyList) pick(indexes []uint32) *keyList {
+	picked := &keyList{data: make([]byte, 0, len(indexes)*l.width)}
+	for _, index := range indexes {
+		picked.data = append(picked.data, l.at(int(index))...)
+		picked.endKey()
+	}
+	return picked
+}
+
+func (l *keyList) isSorted() bool {
+	for i := 1; i < l.count; i++ {
+		if compareKeys(l.at(i-1), l.at(i)) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// order returns the indexes of the keys, by key and then by index.
+func (l *keyList) order() []uint32 {
+	type entry struct {
+		prefix uint64
+		index  uint32
+	}
+	entries := make([]entry, l.count)
+	for i := range entries {
+		var prefix [8]byte
+		copy(prefix[:], l.at(i))
+		entries[i] = entry{binary.BigEndian.Uint64(prefix[:]), uint32(i)}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.prefix != b.prefix {
+			return cmp.Compare(a.prefix, b.prefix)
+		}
+		return cmp.Or(bytes.Compare(l.at(int(a.index)), l.at(int(b.index))), cmp.Compare(a.index, b.index))
+	})
+	order := make([]uint32, l.count)
+	for i, entry := range entries {
+		order[i] = entry.index
+	}
+	return order
+}
+
+func compareKeys(a, b []byte) int {
+	if len(a) >= 8 && len(b) >= 8 {
+		if x, y := binary.BigEndian.Uint64(a), binary.BigEndian.Uint64(b); x != y {
+			return cmp.Compare(x, y)
+		}
+	}
+	return bytes.Compare(a, b)
+}
+
+// seek returns the first index after from whose key is not below key, in a
+// sorted list. It gallops, so a near key is found in few steps.
+func (l *keyList) seek(from int, key []byte) int {
+	below, step := from, 1
+	for below+step < l.count && compareKeys(l.at(below+step), key) < 0 {
+		below += step
+		step *= 2
+	}
+	above := min(below+step, l.count)
+	for above-below > 1 {
+		if middle := (below + above) / 2; compareKeys(l.at(middle), key) < 0 {
+			below = middle
+		} else {
+			above = middle
+		}
+	}
+	return above
+}
+
+// intersect calls match with the indexes of each key that is in both sorted
+// lists. The keys of a are distinct.
+func intersect(a, b *keyList, match func(inA, inB int)) {
+	for i, j := 0, 0; i < a.count && j < b.count; {
+		switch order := compareKeys(a.at(i), b.at(j)); {
+		case order < 0:
+			i = a.seek(i, b.at(j))
+		case order > 0:
+			j = b.seek(j, a.at(i))
+		default:
+			match(i, j)
+			j++
+		}
+	}
+}

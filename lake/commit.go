@@ -1,0 +1,124 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/berglift/berglift/internal/retry"
+)
+
+// Commit makes the edits and the checkpoint durable, as one snapshot.
+func (b *Branch) Commit(ctx context.Context, checkpoint string) error {
+	snapshot, err := b.writeSnapshot(ctx, b.parent, checkpoint)
+	if err != nil {
+		return err
+	}
+	return b.send(ctx, snapshot, b.advance(b.ref, snapshot, checkpoint), b.ref)
+}
+
+// Publish is Commit for a staging branch whose rows are ready: they and their
+// schema replace those of Main in one snapshot, and the branch becomes Main.
+func (b *Branch) Publish(ctx context.Context, checkpoint string) error {
+	metadata := b.table.version
+	snapshot, err := b.writeSnapshot(ctx, metadata.headID(Main), checkpoint)
+	if err != nil {
+		return err
+	}
+	snapshot.Summary.Operation = table.OpOverwrite
+	updates := append(b.advance(Main, snapshot, checkpoint), table.NewSetCurrentSchemaUpdate(b.schema.ID))
+	if metadata.headID(Staging) != nil {
+		updates = append(updates,
+			table.NewRemoveSnapshotRefUpdate(string(Staging)),
+			table.NewRemovePropertiesUpdate([]string{Staging.property(checkpointProperty), Staging.property(headProperty)}))
+	}
+	b.ref = Main
+	return b.send(ctx, snapshot, updates, Main, Staging)
+}
+
+// advance gives the updates that move ref to snapshot. The checkpoint is a
+// table property as well, so that it outlives the snapshot's expiry.
+func (b *Branch) advance(ref Ref, snapshot *table.Snapshot, checkpoint string) []table.Update {
+	var updates []table.Update
+	if b.newSchema {
+		updates = append(updates, table.NewAddSchemaUpdate(b.schema))
+	}
+	return append(updates,
+		table.NewAddSnapshotUpdate(snapshot),
+		table.NewSetSnapshotRefUpdate(string(ref), snapshot.SnapshotID, table.BranchRef, 0, 0, 0),
+		table.NewSetPropertiesUpdate(iceberg.Properties{
+			ref.property(checkpointProperty): checkpoint,
+			ref.property(headProperty):       strconv.FormatInt(snapshot.SnapshotID, 10),
+		}))
+}
+
+// send commits updates on the condition that refs are where they were when the
+// snapshot was planned. It sends the very same commit until it has landed or
+// never can, so that it is applied at most once.
+func (b *Branch) send(ctx context.Context, snapshot *table.Snapshot, updates []table.Update, refs ...Ref) error {
+	t := b.table
+	requirements := []table.Requirement{
+		table.AssertTableUUID(t.version.TableUUID()),
+		table.AssertCurrentSchemaID(t.version.CurrentSchema().ID),
+		table.AssertLastAssignedFieldID(t.version.LastColumnID()),
+	}
+	for _, ref := range refs {
+		requirements = append(requirements, table.AssertRefSnapshotID(string(ref), t.version.headID(ref)))
+	}
+	err := retry.Do(ctx, t.OnRetry, func() error {
+		next, err := t.catalog.commit(ctx, t.id, t.version, requirements, updates)
+		if err != nil {
+			next, err = t.outcome(ctx, snapshot, requirements, err)
+		}
+		if err == nil {
+			t.version = next
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("commit to Iceberg: %w", err)
+	}
+	b.newSchema = false
+	b.forgetDropped()
+	// The reply may already show a later commit, which this branch knows nothing of.
+	if head := t.version.headID(b.ref); head == nil || *head != snapshot.SnapshotID {
+		return errHeadMoved
+	}
+	return nil
+}
+
+// outcome finds out what became of a commit that reported failure: an error
+// says nothing about whether it landed.
+func (t *Table) outcome(ctx context.Context, snapshot *table.Snapshot, requirements []table.Requirement, failure error) (version, error) {
+	current, _, err := t.catalog.load(ctx, t.id)
+	switch {
+	case errors.Is(err, ErrNoTable):
+		return version{}, retry.Stop(err)
+	case err != nil:
+		return version{}, failure
+	case current.SnapshotByID(snapshot.SnapshotID) != nil:
+		return current, nil
+	case current.LastSequenceNumber() >= snapshot.SequenceNumber:
+		return version{}, retry.Stop(errHeadMoved)
+	}
+	for _, requirement := range requirements {
+		if err := requirement.Validate(current.Metadata); err != nil {
+			return version{}, retry.Stop(fmt.Errorf("%w: %w", errHeadMoved, err))
+		}
+	}
+	return version{}, failure
+}
+
+// forgetDropped deletes the dropped files that no snapshot ever listed.
+func (b *Branch) forgetDropped() {
+	for _, file := range b.dropped {
+		if file.uncommitted != nil {
+			_ = b.table.files.Remove(file.Path) // at worst an orphan
+		}
+	}
+	b.dropped = nil
+}

@@ -1,0 +1,56 @@
+package lake
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	iceio "github.com/apache/iceberg-go/io"
+
+	"github.com/berglift/berglift/internal/disk"
+)
+
+// localFiles is a warehouse on local disk. A file is durable once it is
+// closed, so the catalog never points at something that power loss can undo.
+type localFiles struct{}
+
+// Locations are not percent-encoded: engines read them literally.
+func localLocation(path string) string { return "file://" + path }
+
+func localPath(location string) string {
+	return filepath.Clean(strings.TrimPrefix(location, "file:"))
+}
+
+func isLocal(location string) bool { return filepath.IsAbs(localPath(location)) }
+
+func (localFiles) Open(location string) (iceio.File, error) { return os.Open(localPath(location)) }
+
+func (localFiles) Remove(location string) error { return os.Remove(localPath(location)) }
+
+func (localFiles) Create(location string) (iceio.FileWriter, error) {
+	path := localPath(location)
+	if err := disk.MakeDir(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return durableFile{file}, nil
+}
+
+func (l localFiles) WriteFile(location string, content []byte) error {
+	file, err := l.Create(location)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+type durableFile struct{ *os.File }
+
+func (f durableFile) Close() error {
+	return errors.Join(f.Sync(), f.File.Close(), disk.SyncDir(filepath.Dir(f.Name())))
+}

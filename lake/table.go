@@ -1,0 +1,139 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/iceberg-go"
+	icecatalog "github.com/apache/iceberg-go/catalog"
+	iceio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/berglift/berglift/change"
+)
+
+// FormatVersion is the Iceberg format that tables are written in.
+const FormatVersion = 3
+
+// Ref names a branch of a table.
+type Ref string
+
+// Readers see Main. A load is built on Staging.
+const (
+	Main    Ref = table.MainBranch
+	Staging Ref = "berglift_staging"
+)
+
+const (
+	pipelineProperty   = "berglift.pipeline"
+	checkpointProperty = "berglift.checkpoint"
+	headProperty       = "berglift.head"
+)
+
+func (r Ref) property(name string) string { return name + "." + string(r) }
+
+// ErrNoTable means that the catalog has no table of that name.
+var ErrNoTable = icecatalog.ErrNoSuchTable
+
+// Table is an Iceberg table of this pipeline. It is not safe for concurrent
+// use. After any error, open it again: its checkpoints say what was committed.
+type Table struct {
+	// OnRetry hears of each failure of a commit that will be sent again.
+	OnRetry func(error)
+
+	catalog catalog
+	id      table.Identifier
+	files   iceio.WriteFileIO
+	// location never changes, so file writers may read it during a commit.
+	location string
+	version  version
+}
+
+// Load opens a table that pipeline created.
+func (l *Lake) Load(ctx context.Context, name change.Name, pipeline string) (*Table, error) {
+	id := table.Identifier{name.Schema, name.Table}
+	current, files, err := l.catalog.load(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("load Iceberg table %s: %w", name, err)
+	}
+	if owner := current.Properties()[pipelineProperty]; owner != pipeline {
+		return nil, fmt.Errorf("%w: %s was created by %s, and this is pipeline %s; drop or rename it, or choose another --namespace",
+			ErrForeign, name, describeOwner(owner), pipeline)
+	}
+	return &Table{OnRetry: func(error) {}, catalog: l.catalog, id: id, files: files, location: current.Location(), version: current}, nil
+}
+
+func describeOwner(pipeline string) string {
+	if pipeline == "" {
+		return "another program"
+	}
+	return "pipeline " + pipeline
+}
+
+// Create makes an empty table that belongs to pipeline.
+func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, schema change.Schema) (*Table, error) {
+	properties := iceberg.Properties{
+		table.PropertyFormatVersion: strconv.Itoa(FormatVersion),
+		table.ParquetCompressionKey: "zstd",
+		pipelineProperty:            pipeline,
+	}
+	first := deriveSchema(0, schema, iceberg.NewSchema(0), 0)
+	if err := l.catalog.create(ctx, table.Identifier{name.Schema, name.Table}, first, properties); err != nil {
+		return nil, fmt.Errorf("create Iceberg table %s: %w", name, err)
+	}
+	return l.Load(ctx, name, pipeline)
+}
+
+// UUID tells the table from any other that had or will have its name.
+func (t *Table) UUID() string { return t.version.TableUUID().String() }
+
+// Location is the directory that holds the table's files.
+func (t *Table) Location() string { return t.location }
+
+// MetadataLocation is the table's current metadata file.
+func (t *Table) MetadataLocation() string { return t.version.location }
+
+// Checkpoint returns what the last commit on ref recorded, or "".
+func (t *Table) Checkpoint(ref Ref) string {
+	return t.version.Properties()[ref.property(checkpointProperty)]
+}
+
+// Reachable asks the catalog for the table, to see that it answers.
+func (t *Table) Reachable(ctx context.Context) error {
+	_, _, err := t.catalog.load(ctx, t.id)
+	return err
+}
+
+func (t *Table) newLocation(folder, suffix string) string {
+	return fmt.Sprintf("%s/%s/%s%s", t.location, folder, uuid.New(), suffix)
+}
+
+// headID is the snapshot that ref points at, or nil.
+func (v version) headID(ref Ref) *int64 {
+	if head := v.SnapshotByName(string(ref)); head != nil {
+		return &head.SnapshotID
+	}
+	return nil
+}
+
+// verifyHead makes sure that ref holds the rows of our last commit on it:
+// whatever came after may only have rewritten files.
+func (v version) verifyHead(ref Ref) error {
+	ours := v.Properties()[ref.property(headProperty)]
+	for id := v.headID(ref); id != nil; {
+		if strconv.FormatInt(*id, 10) == ours {
+			return nil
+		}
+		snapshot := v.SnapshotByID(*id)
+		if snapshot == nil || snapshot.Summary == nil || snapshot.Summary.Operation != table.OpReplace {
+			break
+		}
+		id = snapshot.ParentSnapshotID
+	}
+	return fmt.Errorf("%w: another program wrote to branch %s or rolled it back", ErrForeign, ref)
+}
+
+var errHeadMoved = errors.New("the table changed while a commit was being prepared")

@@ -1,0 +1,197 @@
+package lake
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/berglift/berglift/change"
+)
+
+const (
+	// rowGroupBytes, before compression, bounds a writer's memory and what it
+	// costs to read one row back.
+	rowGroupBytes = 32 << 20
+	pageBytes     = 256 << 10
+	// Parquet drops a bound longer than longestBound, and iceberg-go would
+	// then record bounds that leave rows out.
+	longestBound = 4096
+	// A string column gets a dictionary if its first dictionarySample values
+	// have at most one distinct value in dictionaryRepeats.
+	dictionarySample  = 512
+	dictionaryRepeats = 8
+)
+
+// Writer makes one data file. Rows get their positions in the order written.
+type Writer struct {
+	table    *Table
+	schema   *iceberg.Schema
+	location string
+
+	arrowSchema *arrow.Schema
+	file        io.Closer
+	out         *bufio.Writer
+	size        countingWriter
+	parquet     *pqarrow.FileWriter
+	groupBytes  int
+	metrics     iceberg.Properties
+}
+
+type countingWriter struct {
+	io.Writer
+	count int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.Writer.Write(p)
+	c.count += int64(n)
+	return n, err
+}
+
+// NewWriter starts a data file, which is created with its first row.
+func (b *Branch) NewWriter() *Writer {
+	return &Writer{table: b.table, schema: b.schema, location: b.table.newLocation("data", ".parquet"), metrics: iceberg.Properties{}}
+}
+
+// Write appends rows, given as the columns of change.Schema.Stored.
+func (w *Writer) Write(columns []arrow.Array) error {
+	if columns[0].Len() == 0 {
+		return nil
+	}
+	if w.parquet == nil {
+		if err := w.open(columns); err != nil {
+			return err
+		}
+	}
+	if w.groupBytes >= rowGroupBytes {
+		if err := w.parquet.NewBufferedRowGroupChecked(); err != nil {
+			return err
+		}
+		w.groupBytes = 0
+	}
+	typed := make([]arrow.Array, len(columns))
+	for i, column := range columns {
+		field := w.arrowSchema.Field(i)
+		if !field.Nullable && column.NullN() > 0 {
+			return fmt.Errorf("column %q is required, but a row holds NULL", field.Name)
+		}
+		if hasLongValue(column) {
+			w.metrics[table.MetricsModeColumnConfPrefix+"."+field.Name] = "counts"
+		}
+		typed[i] = retype(column, field.Type)
+		w.groupBytes += change.SizeOf(column)
+	}
+	return w.parquet.WriteBuffered(array.NewRecordBatch(w.arrowSchema, typed, int64(columns[0].Len())))
+}
+
+func (w *Writer) open(sample []arrow.Array) (err error) {
+	if w.arrowSchema, err = table.SchemaToArrowSchema(w.schema, nil, true, false); err != nil {
+		return err
+	}
+	options := []parquet.WriterProperty{
+		parquet.WithAllocator(change.Memory),
+		parquet.WithCompression(compress.Codecs.Zstd),
+		parquet.WithCompressionLevel(1),
+		parquet.WithDataPageSize(pageBytes),
+		parquet.WithMaxStatsSize(longestBound),
+		parquet.WithStoreDecimalAsInteger(true),
+		parquet.WithDictionaryDefault(false),
+	}
+	for i, column := range sample {
+		if hasFewValues(column) {
+			options = append(options, parquet.WithDictionaryFor(w.arrowSchema.Field(i).Name, true))
+		}
+	}
+	file, err := w.table.files.Create(w.location)
+	if err != nil {
+		return err
+	}
+	w.file, w.out = file, bufio.NewWriterSize(file, 64<<10)
+	w.size.Writer = w.out
+	w.parquet, err = pqarrow.NewFileWriter(w.arrowSchema, &w.size, parquet.NewWriterProperties(options...),
+		pqarrow.NewArrowWriterProperties(pqarrow.WithAllocator(change.Memory)))
+	return err
+}
+
+// Finish makes the file durable. It returns nil if no row was written.
+func (w *Writer) Finish() (*File, error) {
+	if w.parquet == nil {
+		return nil, nil
+	}
+	err := errors.Join(w.parquet.Close(), w.out.Flush(), w.file.Close())
+	w.file = nil
+	if err != nil {
+		return nil, fmt.Errorf("write %s: %w", w.location, err)
+	}
+	footer, err := w.parquet.FileMetadata()
+	if err != nil {
+		return nil, err
+	}
+	entry, err := table.DataFileFromMetadata(table.DataFileArgs{
+		Schema: w.schema, Format: iceberg.ParquetFile, Content: iceberg.EntryContentData, FormatVersion: FormatVersion,
+		Metadata: footer, FilePath: w.location, FileSize: w.size.count, Properties: w.metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	file := newFile(entry)
+	file.uncommitted = entry
+	return file, nil
+}
+
+// Abandon removes an unfinished file, which no commit can have heard of. It
+// does nothing after Finish.
+func (w *Writer) Abandon() {
+	if w.file != nil {
+		_ = w.file.Close()
+		_ = w.table.files.Remove(w.location)
+	}
+}
+
+// retype gives column the writer's type, which adds field ids to lists.
+func retype(column arrow.Array, to arrow.DataType) arrow.Array {
+	data := column.Data()
+	children := data.Children()
+	if list, ok := to.(*arrow.ListType); ok {
+		children = []arrow.ArrayData{retype(column.(*array.List).ListValues(), list.Elem()).Data()}
+	}
+	return array.MakeFromData(array.NewData(to, data.Len(), data.Buffers(), children, column.NullN(), data.Offset()))
+}
+
+func hasLongValue(column arrow.Array) bool {
+	values, ok := column.(interface{ ValueOffsets() []int32 })
+	if !ok {
+		return false
+	}
+	offsets := values.ValueOffsets()
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i]-offsets[i-1] > longestBound {
+			return true
+		}
+	}
+	return false
+}
+
+func hasFewValues(column arrow.Array) bool {
+	values, ok := column.(*array.String)
+	if !ok {
+		return false
+	}
+	distinct, sampled := map[string]bool{}, 0
+	for i := range min(values.Len(), dictionarySample) {
+		if values.IsValid(i) {
+			distinct[values.Value(i)] = true
+			sampled++
+		}
+	}
+	return sampled > 0 && len(distinct)*dictionaryRepeats <= sampled
+}
