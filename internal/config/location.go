@@ -35,7 +35,7 @@ func parseSource(text string) (string, error) {
 }
 
 var (
-	errMalformedURL = errors.New("the URL is malformed; check its host and port, and percent-encode any / ? # % or space in the password")
+	errMalformedURL = errors.New("the URL is malformed; check its host and port, and percent-encode any / ? # @ % or space in the password or database")
 
 	urlParts = regexp.MustCompile(`(?s)^[^:]+://(?:([^/?#]*)@)?([^/?#]*)([^?]*)(?:\?(.*))?$`)
 	// A host is a name, an [IPv6] address or an encoded socket directory.

@@ -20,6 +20,9 @@ type Pattern struct {
 // Patterns is a list of names or globs.
 type Patterns []Pattern
 
+// AllTables is the pattern *.
+var AllTables = Patterns{{table: part{text: "*", glob: regexp.MustCompile("")}}}
+
 // part is one side of the dot. Without a glob, text is the name itself.
 type part struct {
 	text string

@@ -1,0 +1,40 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/berglift/berglift/internal/api"
+	"github.com/berglift/berglift/lag"
+)
+
+// Result lists what commands print with --json. docs/commands.md makes their
+// fields a contract.
+type Result interface {
+	lag.Status | api.Description | api.Reloaded | Checked | Waited | TornDown | Failure
+}
+
+// Failure is the result of a command that has no other.
+type Failure struct {
+	Error string `json:"error"`
+}
+
+// JSON gives a result as one line.
+func JSON[R Result](result R) (string, error) {
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return "", fmt.Errorf("encode the result: %w", err)
+	}
+	// encoding/json lets DEL, C1 and direction controls through.
+	for _, r := range encoded.String() {
+		if r != '\n' && steers(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String(), nil
+}

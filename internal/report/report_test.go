@@ -1,0 +1,103 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/internal/api"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lag"
+)
+
+func expect(t *testing.T, got string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
+var shop = lag.Status{Pipeline: "shop", Error: "connection refused", Tables: []lag.TableStatus{
+	{Table: "public.current", State: lag.Streaming},
+	{Table: "public.close", State: lag.Streaming, LagSeconds: 0.0001, Error: "disk full"},
+	{Table: "public.big", State: lag.Loading, LagSeconds: 75, Load: &lag.Load{Rows: 2500, EstimatedRows: 5000, Ratio: 0.5, ETASeconds: 90}},
+	{Table: "public.keyless", State: lag.Blocked, Blocked: "it has no key\nadd one"},
+}}
+
+func TestStatusGivesProgressAndCauses(t *testing.T) {
+	expect(t, Status(shop), "4 tables, 1 blocked", "streaming (retrying)  1ms",
+		"[##########----------]  50%  2,500 of ~5,000 rows, ETA 1m30s",
+		"public.keyless is blocked:\n  it has no key\n  add one\n", "disk full", "connection refused")
+}
+
+func TestProgressStaysInsideItsBar(t *testing.T) {
+	for ratio, want := range map[float64]string{-1: "  0%", 0.999: " 99%", 7: "100%"} {
+		expect(t, progress(&lag.Load{Ratio: ratio}), want)
+	}
+}
+
+func TestDelayNamesOnlyTablesThatAreBehind(t *testing.T) {
+	got := Delay(Waited{Behind: Behind(shop.Tables), CaptureError: shop.Error})
+	expect(t, got, "public.close", "public.big", "it has no key", "connection refused")
+	if strings.Contains(got, "public.current") {
+		t.Errorf("a current table in:\n%s", got)
+	}
+}
+
+func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
+	odd := "a\x1b[2J\r\t\x7f\u009b\u202eb"
+	status := lag.Status{Pipeline: odd, Error: odd, Tables: []lag.TableStatus{{Table: odd, Owner: odd, Blocked: odd, Error: odd}}}
+	line, err := JSON(status)
+	var decoded lag.Status
+	if err = errors.Join(err, json.Unmarshal([]byte(line), &decoded)); err != nil || decoded.Pipeline != odd {
+		t.Errorf("JSON changed the value: %s, %v", line, err)
+	}
+	for _, got := range []string{
+		line, Status(status), Error(errors.New(odd)),
+		Show(api.Description{Table: odd, Name: odd, Catalog: odd, Columns: []api.Column{{Name: odd}}, Rows: [][]*string{{&odd}}}),
+		Check(NewChecked([]change.Finding{{Level: change.Unmet, Subject: odd, Message: odd, Fix: odd}})),
+		Teardown(TornDown{Steps: []string{odd}}), Reload(api.Reloaded{Tables: []string{odd}}),
+	} {
+		if strings.ContainsAny(got, "\x1b\r\t\x7f\u009b\u202e") {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestShowQuotesItsSnippet(t *testing.T) {
+	d := api.Description{Catalog: "/data/catalog.db", Namespace: "public", Name: `a."b\`, Rows: [][]*string{{nil}}}
+	expect(t, Show(d), `uri="sqlite:////data/catalog.db"`, `load_table(("public", "a.\"b\\"))`, "NULL")
+	d.Catalog = "https://example.com"
+	expect(t, Show(d), `type="rest", uri="https://example.com")`)
+}
+
+func TestOnlyUnmetPrerequisitesFailACheck(t *testing.T) {
+	findings := []change.Finding{{Level: change.Warning, Subject: "source", Message: "no cap", Fix: "SET cap"}}
+	expect(t, Check(NewChecked(findings)), "fix: SET cap", "Ready to run: 0 unmet prerequisites, 1 warning.")
+	expect(t, Check(NewChecked(append(findings, change.Finding{Level: change.Unmet}))), "Not ready")
+}
+
+func TestRedrawFitsTheScreen(t *testing.T) {
+	got := Redraw(strings.Repeat(strings.Repeat("x", 100)+"\n", 20), 80, 24)
+	if lines := strings.Count(got, "\n"); lines != 23 {
+		t.Errorf("%d lines", lines)
+	}
+	expect(t, got, "18 more lines")
+}
+
+func TestLogHidesPasswords(t *testing.T) {
+	const source = "postgres://u:hunter2@h/d"
+	for _, format := range []string{config.LogText, config.LogJSON} {
+		var log strings.Builder
+		NewLogger(&log, slog.LevelInfo, format).With("source", source).
+			Info(source, "error", errors.New(source), "config", config.Config{Source: source}, "rows", 3)
+		if strings.Contains(log.String(), "hunter2") {
+			t.Error(log.String())
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/mattn/go-runewidth"
+
+	"github.com/berglift/berglift/internal/api"
+)
+
+// cellWidth bounds a value in text. JSON carries it whole.
+const cellWidth = 40
+
+// Show gives a table's location, column mapping and first rows, and code that
+// queries it.
+func Show(d api.Description) string {
+	blocks := []string{facts(d), columnRows(d.Columns)}
+	if len(d.Rows) > 0 {
+		blocks = append(blocks, "First rows:\n"+sampleRows(d))
+	}
+	return strings.Join(append(blocks, "Query it with PyIceberg:\n\n"+pyIceberg(d)), "\n")
+}
+
+func facts(d api.Description) string {
+	return grid([][]string{
+		{"Source table", d.Table},
+		{"Iceberg table", fmt.Sprintf("%s (format %d)", d.IcebergTable, d.FormatVersion)},
+		{"Catalog", d.Catalog},
+		{"Location", d.Location},
+		{"Metadata", d.MetadataLocation},
+		{"Snapshot", strconv.FormatInt(d.SnapshotID, 10)},
+		{"Rows", humanize.Comma(d.RowCount)},
+	})
+}
+
+func columnRows(columns []api.Column) string {
+	rows := [][]string{{"COLUMN", "SOURCE TYPE", "ICEBERG TYPE", ""}}
+	for _, c := range columns {
+		var notes []string
+		if c.Key {
+			notes = append(notes, "key")
+		}
+		if c.Required {
+			notes = append(notes, "required")
+		}
+		rows = append(rows, []string{c.Name, c.SourceType, c.IcebergType, strings.Join(notes, ", ")})
+	}
+	return grid(rows)
+}
+
+func sampleRows(d api.Description) string {
+	var header []string
+	for _, c := range d.Columns {
+		header = append(header, c.Name)
+	}
+	rows := [][]string{header}
+	for _, values := range d.Rows {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = "NULL"
+			if value != nil {
+				row[i] = runewidth.Truncate(escape(*value), cellWidth, "…")
+			}
+		}
+		rows = append(rows, row)
+	}
+	return grid(rows)
+}
+
+// pyIceberg is not indented, so that it can be pasted. Python reads every
+// escape that %q writes, and a tuple keeps a dot inside a name.
+func pyIceberg(d api.Description) string {
+	// SQLAlchemy takes what follows three slashes as the path.
+	properties := fmt.Sprintf(`type="sql", uri=%q`, "sqlite:///"+d.Catalog)
+	if strings.HasPrefix(d.Catalog, "http://") || strings.HasPrefix(d.Catalog, "https://") {
+		properties = fmt.Sprintf(`type="rest", uri=%q`, d.Catalog)
+		if d.Warehouse != "" {
+			properties += fmt.Sprintf(", warehouse=%q", d.Warehouse)
+		}
+	}
+	return fmt.Sprintf(`from pyiceberg.catalog import load_catalog
+catalog = load_catalog("berglift", %s)
+table = catalog.load_table((%q, %q))
+print(table.scan(limit=10).to_arrow())
+`, properties, d.Namespace, d.Name)
+}
