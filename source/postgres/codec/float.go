@@ -1,0 +1,114 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// The text format drops a NaN's sign and payload, so every NaN becomes these.
+const (
+	nanBits32 = 0x7FC00000
+	nanBits64 = 0x7FF8000000000000
+)
+
+func oneNaN32(v float32) float32 {
+	if math.IsNaN(float64(v)) {
+		return math.Float32frombits(nanBits32)
+	}
+	return v
+}
+
+func oneNaN64(v float64) float64 {
+	if math.IsNaN(v) {
+		return math.Float64frombits(nanBits64)
+	}
+	return v
+}
+
+func readFloat4(value []byte) (float32, error) {
+	if len(value) != 4 {
+		return 0, malformed("real")
+	}
+	return oneNaN32(math.Float32frombits(binary.BigEndian.Uint32(value))), nil
+}
+
+func readFloat8(value []byte) (float64, error) {
+	if len(value) != 8 {
+		return 0, malformed("double precision")
+	}
+	return oneNaN64(math.Float64frombits(binary.BigEndian.Uint64(value))), nil
+}
+
+func parseFloat4(text []byte) (float32, error) {
+	v, err := strconv.ParseFloat(string(text), 32)
+	if err != nil {
+		return 0, malformed("real")
+	}
+	return oneNaN32(float32(v)), nil
+}
+
+func parseFloat8(text []byte) (float64, error) {
+	v, err := strconv.ParseFloat(string(text), 64)
+	if err != nil {
+		return 0, malformed("double precision")
+	}
+	return oneNaN64(v), nil
+}
+
+// floatFormat is how the server prints floats of one width.
+type floatFormat struct {
+	bits int
+	// scientificFrom is the first positive exponent that is printed as one.
+	scientificFrom int
+}
+
+func appendFloat4(text []byte, v float32) []byte {
+	return floatFormat{bits: 32, scientificFrom: 6}.append(text, float64(v))
+}
+
+func appendFloat8(text []byte, v float64) []byte {
+	return floatFormat{bits: 64, scientificFrom: 15}.append(text, v)
+}
+
+func (f floatFormat) append(text []byte, v float64) []byte {
+	switch {
+	case math.IsNaN(v):
+		return append(text, "NaN"...)
+	case math.IsInf(v, 1):
+		return append(text, "Infinity"...)
+	case math.IsInf(v, -1):
+		return append(text, "-Infinity"...)
+	}
+	scientific := strconv.FormatFloat(v, 'e', -1, f.bits)
+	mantissa, exponentText, _ := strings.Cut(scientific, "e")
+	if exponent, _ := strconv.Atoi(exponentText); -4 <= exponent && exponent < f.scientificFrom {
+		return strconv.AppendFloat(text, v, 'f', -1, f.bits)
+	}
+	// Go may print the very midpoint between two floats, trusting the reader
+	// to round to even. The server adds digits: 1e23 is 9.999999999999999e+22.
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	for decimals := len(fraction) + 1; f.isMidpoint(scientific, v); decimals++ {
+		scientific = strconv.FormatFloat(v, 'e', decimals, f.bits)
+	}
+	return append(text, scientific...)
+}
+
+// isMidpoint reports whether decimal is halfway from v to a neighbouring float.
+func (f floatFormat) isMidpoint(decimal string, v float64) bool {
+	mirror, _ := new(big.Rat).SetString(decimal)
+	exact := new(big.Rat).SetFloat64(v)
+	if mirror.Cmp(exact) == 0 {
+		return false
+	}
+	// Only in a midpoint is the mirror image of v a float again.
+	mirror.Add(mirror, mirror).Sub(mirror, exact)
+	if f.bits == 32 {
+		_, isFloat := mirror.Float32()
+		return isFloat
+	}
+	_, isFloat := mirror.Float64()
+	return isFloat
+}
