@@ -158,10 +158,13 @@ func (k *Kafka) settings(options KafkaOptions) string {
 	return lines.String()
 }
 
+// java trades the JVM's peak speed for a short start and a small footprint.
 func (k *Kafka) java(class string, args ...string) *exec.Cmd {
-	jvm := quickJVM("-Xms128m", "-Xmx512m", "-Djava.io.tmpdir="+k.dir,
-		"-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.showDateTime=true",
-		"-cp", filepath.Join(k.install, "lib", "*"), class)
+	jvm := []string{
+		"-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xms128m", "-Xmx512m",
+		"-Djava.io.tmpdir=" + k.dir, "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.showDateTime=true",
+		"-cp", filepath.Join(k.install, "lib", "*"), class,
+	}
 	cmd := exec.Command("java", append(jvm, args...)...)
 	cmd.Dir = k.dir
 	return cmd

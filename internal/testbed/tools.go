@@ -35,8 +35,3 @@ func findTool(name, target string) (string, error) {
 	}
 	return dir, nil
 }
-
-// quickJVM trades peak speed for a short start and a small footprint.
-func quickJVM(args ...string) []string {
-	return append([]string{"-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, args...)
-}

@@ -1,0 +1,136 @@
+package testbed
+
+import (
+	"bufio"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// The sources travel with the package, so they cannot fall out of step with it.
+//
+//go:embed java/*.java python/*.py
+var readerSources embed.FS
+
+// StartJavaReader starts a reader on Iceberg's Java library, the strict judge.
+func StartJavaReader() (*Reader, error) {
+	install, err := findTool("iceberg-java", "tools-readers")
+	if err != nil {
+		return nil, err
+	}
+	return startReader("java", func(dir string) (*exec.Cmd, error) {
+		sources := filepath.Join(dir, "java")
+		classpath := sources + string(os.PathListSeparator) + filepath.Join(install, "lib", "*")
+		javac := exec.Command("javac", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1",
+			"-proc:none", "-cp", classpath, filepath.Join(sources, "Reader.java"))
+		if out, err := javac.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("javac: %w\n%s", err, out)
+		}
+		// The JVM's own warnings would otherwise land among the replies.
+		return exec.Command("java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xlog:disable", "-Xlog:all=warning:stderr",
+			"-Xms64m", "-Xmx2g", "-Djava.io.tmpdir="+dir, "-cp", classpath, "Reader"), nil
+	})
+}
+
+// StartPyIcebergReader starts a reader on PyIceberg.
+func StartPyIcebergReader() (*Reader, error) {
+	install, err := findTool("pyiceberg", "tools-readers")
+	if err != nil {
+		return nil, err
+	}
+	return startReader("pyiceberg", func(dir string) (*exec.Cmd, error) {
+		return exec.Command(filepath.Join(install, "bin", "python"), "-E", filepath.Join(dir, "python", "reader.py")), nil
+	})
+}
+
+// readerProcess answers each line of JSON with one line of JSON.
+type readerProcess struct {
+	dir     string
+	process *process
+
+	mu       sync.Mutex
+	requests *json.Encoder
+	replies  *bufio.Reader
+	pipes    []*os.File
+}
+
+// startReader gives command a temporary folder that holds the readers' sources.
+func startReader(name string, command func(dir string) (*exec.Cmd, error)) (*Reader, error) {
+	dir, err := os.MkdirTemp("", "berglift-reader-")
+	if err != nil {
+		return nil, err
+	}
+	child := &readerProcess{dir: dir}
+	if err := child.start(command); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the %s reader: %w", name, err), child.close())
+	}
+	return &Reader{name: name, child: child}, nil
+}
+
+func (r *readerProcess) start(command func(dir string) (*exec.Cmd, error)) error {
+	if err := os.CopyFS(r.dir, readerSources); err != nil {
+		return err
+	}
+	cmd, err := command(r.dir)
+	if err != nil {
+		return err
+	}
+	if err := r.launch(cmd); err != nil {
+		return err
+	}
+	// A reader writes one line once its libraries are loaded.
+	_, err = r.readLine()
+	return err
+}
+
+// launch makes its own pipes: those of exec.Cmd must not be read during Wait.
+func (r *readerProcess) launch(cmd *exec.Cmd) error {
+	stdin, requests, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	r.pipes = append(r.pipes, requests)
+	replies, stdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdout.Close()
+	r.pipes = append(r.pipes, replies)
+
+	r.requests, r.replies = json.NewEncoder(requests), bufio.NewReaderSize(replies, 64<<10)
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	r.process, err = startProcess(cmd, filepath.Join(r.dir, "reader.log"), syscall.SIGKILL)
+	return err
+}
+
+func (r *readerProcess) exchange(req request) ([]byte, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.requests.Encode(req); err != nil {
+		return nil, r.process.failure(fmt.Sprintf("takes no requests (%v)", err))
+	}
+	return r.readLine()
+}
+
+func (r *readerProcess) readLine() ([]byte, error) {
+	line, err := r.replies.ReadBytes('\n')
+	if err != nil {
+		return nil, r.process.failure(fmt.Sprintf("did not reply (%v)", err))
+	}
+	return line, nil
+}
+
+func (r *readerProcess) close() error {
+	err := r.process.stop(syscall.SIGKILL)
+	for _, pipe := range r.pipes {
+		_ = pipe.Close()
+	}
+	return errors.Join(err, os.RemoveAll(r.dir))
+}
