@@ -40,7 +40,7 @@ func publishAddress(dataDir string, a address) error {
 
 func readAddress(dataDir string) (address, error) {
 	var a address
-	content, err := os.ReadFile(filepath.Join(dataDir, addressFile)) //nolint:gosec // The user names the directory.
+	content, err := os.ReadFile(filepath.Join(dataDir, addressFile))
 	if err != nil {
 		return a, err
 	}
@@ -71,7 +71,7 @@ func establishToken(dataDir string) (string, error) {
 }
 
 func readToken(dataDir string) (string, error) {
-	content, err := os.ReadFile(filepath.Join(dataDir, tokenFile)) //nolint:gosec // The user names the directory.
+	content, err := os.ReadFile(filepath.Join(dataDir, tokenFile))
 	return strings.TrimSpace(string(content)), err
 }
 

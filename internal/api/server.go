@@ -81,7 +81,9 @@ func (s *Server) Serve(ctx context.Context, pipeline Pipeline, metrics http.Hand
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // Only drops the connections that outstayed the grace.
 	}
-	<-stopped
+	if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, s.Close())
+	}
 	return s.Close()
 }
 

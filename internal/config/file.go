@@ -26,7 +26,7 @@ type entry struct {
 }
 
 func readFile(path string) (section, error) {
-	content, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return section{}, fmt.Errorf("read the --config file: %w", err)
 	}
