@@ -82,18 +82,39 @@ func (f floatFormat) append(text []byte, v float64) []byte {
 	case math.IsInf(v, -1):
 		return append(text, "-Infinity"...)
 	}
-	scientific := strconv.FormatFloat(v, 'e', -1, f.bits)
-	mantissa, exponentText, _ := strings.Cut(scientific, "e")
-	if exponent, _ := strconv.Atoi(exponentText); -4 <= exponent && exponent < f.scientificFrom {
-		return strconv.AppendFloat(text, v, 'f', -1, f.bits)
+	scientific, decimals := f.shortest(v)
+	_, exponentText, _ := strings.Cut(scientific, "e")
+	exponent, _ := strconv.Atoi(exponentText)
+	if exponent < -4 || exponent >= f.scientificFrom {
+		return append(text, scientific...)
 	}
-	// Go may print the very midpoint between two floats, trusting the reader
-	// to round to even. The server adds digits: 1e23 is 9.999999999999999e+22.
+	if decimals != goShortest {
+		decimals = max(decimals-exponent, 0)
+	}
+	return strconv.AppendFloat(text, v, 'f', decimals, f.bits)
+}
+
+// goShortest is the precision that lets strconv choose the digits.
+const goShortest = -1
+
+// shortest gives the server's digits for v, and the precision that yields them.
+// They are Go's but for two cases.
+func (f floatFormat) shortest(v float64) (scientific string, decimals int) {
+	scientific, decimals = strconv.FormatFloat(v, 'e', goShortest, f.bits), goShortest
+	mantissa, _, _ := strings.Cut(scientific, "e")
 	_, fraction, _ := strings.Cut(mantissa, ".")
-	for decimals := len(fraction) + 1; f.isMidpoint(scientific, v); decimals++ {
-		scientific = strconv.FormatFloat(v, 'e', decimals, f.bits)
+	// Of two texts that are equally near, the server always takes the even one:
+	// as a real, 2^-12 is 0.00024414062.
+	even := strconv.FormatFloat(v, 'e', len(fraction), f.bits)
+	if back, _ := strconv.ParseFloat(even, f.bits); back == v {
+		scientific, decimals = even, len(fraction)
 	}
-	return append(text, scientific...)
+	// The server adds digits rather than print the midpoint between two floats:
+	// 1e23 is 9.999999999999999e+22.
+	for longer := len(fraction) + 1; f.isMidpoint(scientific, v); longer++ {
+		scientific, decimals = strconv.FormatFloat(v, 'e', longer, f.bits), longer
+	}
+	return scientific, decimals
 }
 
 // isMidpoint reports whether decimal is halfway from v to a neighbouring float.

@@ -5,9 +5,6 @@ import (
 	"strconv"
 )
 
-// Throughout the package, read takes the binary format, parse takes the text
-// format, and append gives the text format.
-
 func readBool(value []byte) (bool, error) {
 	if len(value) != 1 {
 		return false, malformed("boolean")

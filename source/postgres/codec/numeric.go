@@ -54,10 +54,10 @@ func readNumeric(value []byte) (numeric, error) {
 	return numeric{}, malformed("numeric")
 }
 
-func (n numeric) len() int { return len(n.groups) / 2 }
+func (n *numeric) len() int { return len(n.groups) / 2 }
 
 // group is zero on both sides of the groups that were sent.
-func (n numeric) group(i int) uint64 {
+func (n *numeric) group(i int) uint64 {
 	if i < 0 || i >= n.len() {
 		return 0
 	}
@@ -78,7 +78,7 @@ func appendNumeric(text []byte, n numeric) []byte {
 	return n.appendFraction(n.appendWhole(text))
 }
 
-func (n numeric) appendWhole(text []byte) []byte {
+func (n *numeric) appendWhole(text []byte) []byte {
 	if n.weight < 0 {
 		return append(text, '0')
 	}
@@ -89,7 +89,7 @@ func (n numeric) appendWhole(text []byte) []byte {
 	return text
 }
 
-func (n numeric) appendFraction(text []byte) []byte {
+func (n *numeric) appendFraction(text []byte) []byte {
 	if n.scale == 0 {
 		return text
 	}

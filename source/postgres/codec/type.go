@@ -1,5 +1,8 @@
 // Package codec turns Postgres values, in their binary or their text format,
 // into the cells of a batch. Both formats give the same cell.
+//
+// A function named read… takes the binary format and parse… the text format;
+// append… gives the text format, and print… gives it from the binary one.
 package codec
 
 import (
