@@ -1,0 +1,37 @@
+package buffertest
+
+import (
+	"testing"
+
+	"github.com/berglift/berglift/buffer"
+)
+
+// origin is the start of every stream.
+var origin buffer.Cursor
+
+// Run checks the contract, on a new site for each clause.
+func Run(t *testing.T, newSite func(*testing.T) Site) {
+	for name, clause := range map[string]func(*testing.T, Site){
+		"a mark covers only its cut":            markCoversItsCut,
+		"marks survive reopening":               marksSurviveReopening,
+		"large frames arrive whole":             largeFramesArriveWhole,
+		"state is stored once and recovered":    stateIsStoredOnce,
+		"streams appear at any time":            streamsAppearAtAnyTime,
+		"readers follow a writer over epochs":   readersFollowWriter,
+		"an ended context stops every call":     endedContextStopsCalls,
+		"abandoned frames are never read":       abandonedFramesAreNeverRead,
+		"begin fences the earlier writer":       beginFencesEarlierWriter,
+		"a zombie's frames are never read":      zombieFramesAreNeverRead,
+		"a zombie's reset drops nothing":        zombieResetDropsNothing,
+		"a lost buffer starts anew":             lostBufferStartsAnew,
+		"released frames are trimmed":           releasedFramesAreTrimmed,
+		"reset frees space without a mark":      resetFreesSpace,
+		"an unmarked reset leaves a gap":        unmarkedResetLeavesGap,
+		"foreign cursors read and free nothing": foreignCursorsAreRefused,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			clause(t, newSite(t))
+		})
+	}
+}
