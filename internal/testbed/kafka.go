@@ -76,9 +76,15 @@ func (k *Kafka) Pause() error { return k.process.signal(syscall.SIGSTOP) }
 // Resume undoes Pause.
 func (k *Kafka) Resume() error { return k.process.signal(syscall.SIGCONT) }
 
-// Stop kills the broker, paused or not, as a crash would. What it has
-// acknowledged is in the page cache, and survives.
-func (k *Kafka) Stop() error { return k.process.stop(syscall.SIGKILL) }
+// Stop shuts the broker down in order, paused or not. It is not killed: a lone
+// broker is fenced as it recovers, and a fenced one drops the markers that it
+// owes, which leaves a committed transaction unreadable.
+func (k *Kafka) Stop() error {
+	if err := k.Resume(); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return err
+	}
+	return k.process.stop(syscall.SIGTERM)
+}
 
 // Start starts a stopped broker again, on the same ports.
 func (k *Kafka) Start() error {
@@ -95,7 +101,7 @@ func (k *Kafka) Start() error {
 
 // Close stops the broker and removes its files.
 func (k *Kafka) Close() error {
-	return errors.Join(k.proxy.Close(), k.Stop(), os.RemoveAll(k.dir))
+	return errors.Join(k.proxy.Close(), k.process.stop(syscall.SIGKILL), os.RemoveAll(k.dir))
 }
 
 func (k *Kafka) countStarts() int {
@@ -140,9 +146,9 @@ func (k *Kafka) settings(options KafkaOptions) string {
 		"share.coordinator.state.topic.replication.factor": "1",
 		"share.coordinator.state.topic.min.isr":            "1",
 
-		// A killed broker cannot register again until its session has expired.
+		// Neither a pause nor a busy machine may get the broker fenced: see Stop.
 		"broker.heartbeat.interval.ms":     "500",
-		"broker.session.timeout.ms":        "4000",
+		"broker.session.timeout.ms":        "3600000",
 		"group.initial.rebalance.delay.ms": "0",
 
 		"log.cleaner.dedupe.buffer.size": "8388608",

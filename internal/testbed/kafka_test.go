@@ -56,14 +56,20 @@ func TestKafka(t *testing.T) {
 		check(t, producer.ProduceSync(ctx, &kgo.Record{Topic: "topic", Value: []byte("kept")}).FirstErr())
 		check(t, producer.EndTransaction(ctx, kgo.TryCommit))
 
+		expectRecord := func() {
+			t.Helper()
+			consumer := kafkaClient(t, kafka.Addr(), kgo.ConsumeTopics("topic"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+			defer consumer.Close()
+			fetches := consumer.PollFetches(ctx)
+			check(t, fetches.Err())
+			if records := fetches.Records(); len(records) != 1 || string(records[0].Value) != "kept" {
+				t.Errorf("read %v", records)
+			}
+		}
+		expectRecord()
+		check(t, kafka.Pause())
 		check(t, kafka.Stop())
 		check(t, kafka.Start())
-
-		consumer := kafkaClient(t, kafka.Addr(), kgo.ConsumeTopics("topic"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
-		fetches := consumer.PollFetches(ctx)
-		check(t, fetches.Err())
-		if records := fetches.Records(); len(records) != 1 || string(records[0].Value) != "kept" {
-			t.Errorf("read %v", records)
-		}
+		expectRecord()
 	})
 }
