@@ -34,14 +34,22 @@ def texts(kind: types.IcebergType, array: pa.Array) -> list[str | None]:
         case types.BinaryType():
             return _each(array, bytes.hex)
         case types.ListType():
-            elements = iter(texts(kind.element_type, array.flatten()))
-            return _each(array.value_lengths(), lambda n: json.dumps(list(islice(elements, n))))
+            return _lists(kind.element_type, array)
         case _:
             raise ValueError(f"no canonical text for type {kind}")
 
 
 def _each(array: pa.Array, spell: Callable[[Value], str]) -> list[str | None]:
     return [None if value is None else spell(value) for value in array.to_pylist()]
+
+
+def _lists(element_type: types.IcebergType, array: pa.Array) -> list[str | None]:
+    elements = iter(texts(element_type, array.flatten()))
+
+    def take(length: int) -> str:
+        return json.dumps(list(islice(elements, length)))
+
+    return _each(array.value_lengths(), take)
 
 
 def _float_bits(value: float) -> str:

@@ -7,7 +7,8 @@ from typing import TypeAlias, TypedDict
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyiceberg.expressions import BooleanExpression, EqualTo
+from pyiceberg.expressions import BooleanExpression, EqualTo, Reference
+from pyiceberg.expressions.literals import literal
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot, ancestors_of
@@ -80,9 +81,9 @@ class Queries:
         column, value = equal["column"], equal["value"]
         match self._schema().find_type(column):
             case StringType():
-                return EqualTo(column, value)
+                return EqualTo(term=Reference(column), value=literal(value))
             case IntegerType() | LongType():
-                return EqualTo(column, int(value))
+                return EqualTo(term=Reference(column), value=literal(int(value)))
             case _:
                 raise ValueError(f"cannot filter on column {column}")
 

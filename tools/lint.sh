@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Installs the linters and runs them all, so that one failure hides no other.
+
+# shellcheck source=tools/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$here/.."
+
+golangci_version=v2.15.0
+shellcheck_version=0.11.0
+
+# go_install PACKAGE FOLDER
+go_install() { GOBIN=$2 go install "$1"; }
+have_shellcheck() { have shellcheck; }
+
+install_once golangci-lint "$golangci_version" \
+  go_install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_version"
+install_venv python-lint
+if conda_client >/dev/null; then
+  install_once shellcheck "$shellcheck_version" conda_create "shellcheck=$shellcheck_version"
+  PATH=$cache/shellcheck/bin:$PATH
+else
+  require ShellCheck have_shellcheck shellcheck shellcheck
+fi
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+failed=()
+
+lint() {
+  echo "lint: ${1##*/} $2"
+  "$@" || failed+=("${1##*/}")
+}
+
+python=internal/testbed/python
+lint go vet ./...
+lint "$cache/golangci-lint/golangci-lint" run ./...
+lint "$cache/python-lint/bin/ruff" check --no-cache --quiet $python
+lint "$cache/python-lint/bin/ruff" format --no-cache --quiet --diff $python
+lint "$cache/python-lint/bin/mypy" --strict --config-file $python/pyproject.toml \
+  --cache-dir "$cache/python-lint/mypy-cache" --python-executable "$cache/pyiceberg/bin/python" $python
+lint shellcheck --external-sources tools/*.sh .ci/run
+lint javac -Xlint:all -Werror -proc:none --release 17 -d "$scratch" \
+  -cp "$cache/iceberg-java/lib/*" internal/testbed/java/*.java
+
+((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"
