@@ -106,14 +106,15 @@ func (b *Buffer) begin(ctx context.Context) (w *Writer, err error) {
 	marks := &marker{buffer: b, session: session, last: h}
 	// The clock keeps epochs unique even when the journal has been lost.
 	h.epoch = max(h.epoch+1, uint64(time.Now().UnixMicro()))
-	if err := marks.rebase(ctx, h); err != nil {
-		return nil, err
-	}
 	ends := make(map[StreamID]int64, len(h.layouts))
 	for s, l := range h.layouts {
 		ends[s] = l.end().Offset
 	}
 	if err := session.Resume(ctx, h.epoch, ends); err != nil {
+		return nil, err
+	}
+	// On a full disk, the base needs the space that Resume has freed.
+	if err := marks.rebase(ctx, h); err != nil {
 		return nil, err
 	}
 	if err := b.adopt(ctx, h); err != nil {

@@ -6,7 +6,8 @@ import (
 	"github.com/berglift/berglift/buffer"
 )
 
-// abandon leaves frames that are certainly in the store, and that no mark covers.
+// abandon leaves frames that no mark covers. The commit gives them time to
+// reach the store.
 func (p *Process) abandon(s buffer.StreamID, payloads ...string) {
 	p.t.Helper()
 	before := p.Writer.Cut(p.Last().Note)

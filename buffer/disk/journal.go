@@ -101,17 +101,25 @@ func (s *Store) replaceJournal(id string, base []byte) error {
 
 // Journal implements buffer.Session.
 func (s *session) Journal(ctx context.Context, entry []byte, base bool) error {
-	return s.store.locked(ctx, func() error {
-		token, err := os.ReadFile(s.store.path("writer"))
-		switch {
-		case err != nil:
-			return err
-		case string(token) != s.token:
-			return buffer.ErrFenced
-		case base:
+	return s.unlessFenced(ctx, func() error {
+		if base {
 			return s.store.replaceJournal(s.id, entry)
 		}
 		return writeSynced(s.store.path("marks"), os.O_APPEND, append(appendHead(nil, nil, entry), entry...))
+	})
+}
+
+// unlessFenced runs work at a time when no other session has begun.
+func (s *session) unlessFenced(ctx context.Context, work func() error) error {
+	return s.store.locked(ctx, func() error {
+		token, err := os.ReadFile(s.store.path("writer"))
+		if err != nil {
+			return err
+		}
+		if string(token) != s.token {
+			return buffer.ErrFenced
+		}
+		return work()
 	})
 }
 

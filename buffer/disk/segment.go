@@ -109,14 +109,14 @@ func (s *Store) trim(stream buffer.StreamID, epoch uint64, before int64) error {
 }
 
 // discard removes what earlier epochs wrote to a stream past its marked end.
-func (s *Store) discard(stream buffer.StreamID, epoch uint64, marked int64) error {
+func (s *Store) discard(stream buffer.StreamID, marked int64) error {
 	segments, err := s.segments(stream)
 	if err != nil {
 		return err
 	}
 	for i, g := range segments {
 		whole := i+1 < len(segments) && segments[i+1].epoch == g.epoch && segments[i+1].start <= marked
-		if g.epoch >= epoch || whole {
+		if whole {
 			continue
 		}
 		if err := unlessMissing(g.cut(marked)); err != nil {

@@ -59,6 +59,13 @@ func newSession(store *Store, id, token string) *session {
 }
 
 func (s *session) Resume(ctx context.Context, epoch uint64, ends map[buffer.StreamID]int64) error {
+	s.mu.Lock()
+	s.epoch, s.ends = epoch, ends
+	s.mu.Unlock()
+	return s.unlessFenced(ctx, func() error { return s.discardUnmarked(ctx, ends) })
+}
+
+func (s *session) discardUnmarked(ctx context.Context, ends map[buffer.StreamID]int64) error {
 	dirs, err := os.ReadDir(s.store.path("frames"))
 	if err != nil {
 		return err
@@ -69,13 +76,10 @@ func (s *session) Resume(ctx context.Context, epoch uint64, ends map[buffer.Stre
 			continue
 		}
 		stream := buffer.StreamID(n)
-		if err := errors.Join(ctx.Err(), s.store.discard(stream, epoch, ends[stream])); err != nil {
+		if err := errors.Join(ctx.Err(), s.store.discard(stream, ends[stream])); err != nil {
 			return err
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.epoch, s.ends = epoch, ends
 	return nil
 }
 

@@ -1,0 +1,178 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/berglift/berglift/buffer"
+)
+
+const (
+	maxInFlight = 32 << 20
+	// recordWeight stands for the client's bookkeeping of one record.
+	recordWeight       = 512
+	linger             = 2 * time.Millisecond
+	transactionTimeout = 30 * time.Second
+)
+
+// session has two producers, since frames are written outside transactions.
+type session struct {
+	store    *Store
+	topics   topics
+	marks    *producer
+	batch    int
+	inFlight *semaphore.Weighted
+	// partitions is how many the frames producer knows of.
+	partitions int
+
+	// life ends at Close, or when a topic is lost.
+	life     context.Context
+	end      context.CancelCauseFunc
+	watching sync.WaitGroup
+	// bases carries the offset of the latest base to the watcher.
+	bases chan int64
+
+	// mu orders Close and the replacement of frames.
+	mu     sync.Mutex
+	frames *producer
+}
+
+// Fence implements buffer.Store.
+func (s *Store) Fence(ctx context.Context) (buffer.Session, buffer.Journal, error) {
+	session, err := s.newSession(ctx)
+	if err != nil {
+		return nil, buffer.Journal{}, err
+	}
+	journal, err := session.fence(ctx)
+	if err != nil {
+		session.Close()
+		return nil, buffer.Journal{}, err
+	}
+	return session, journal, nil
+}
+
+func (s *Store) newSession(ctx context.Context) (*session, error) {
+	topics, err := s.ensureTopics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	framesBatch, err := s.batchLimit(ctx, topics.frames.name)
+	if err != nil {
+		return nil, err
+	}
+	marksBatch, err := s.batchLimit(ctx, topics.marks.name)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := s.newProducer(topics.marks.name, marksBatch, kgo.ProducerLinger(0),
+		kgo.TransactionalID(s.names.transaction), kgo.TransactionTimeout(transactionTimeout))
+	if err != nil {
+		return nil, err
+	}
+	session := &session{
+		store: s, topics: topics, marks: marks, batch: framesBatch,
+		inFlight: semaphore.NewWeighted(maxInFlight), bases: make(chan int64, 1),
+	}
+	session.life, session.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	session.watching.Go(session.watch)
+	return session, nil
+}
+
+// fence takes the transactional id, which ends the last holder's open
+// transaction and refuses its later ones.
+func (s *session) fence(ctx context.Context) (buffer.Journal, error) {
+	if _, err := retry(ctx, settleTime, func() (int64, error) {
+		id, _, err := s.marks.ProducerID(ctx)
+		return id, err
+	}); err != nil {
+		return buffer.Journal{}, fmt.Errorf("take Kafka transactional id %s (a cluster of fewer than three brokers needs a lower transaction.state.log.replication.factor and min.isr): %w", s.store.names.transaction, err)
+	}
+	return s.store.load(ctx, s.topics, time.Time{})
+}
+
+func (s *session) Resume(context.Context, uint64, map[buffer.StreamID]int64) error {
+	s.partitions = len(s.topics.frames.leaders)
+	return s.replaceFrames()
+}
+
+func (s *session) MaxValue() int { return s.batch - batchOverhead }
+
+func (s *session) Append(ctx context.Context, stream buffer.StreamID, key, value []byte, stored func(offset, next int64, err error)) error {
+	if int(stream) >= s.partitions {
+		if err := s.grow(ctx, int(stream)+1); err != nil {
+			return err
+		}
+	}
+	weight := int64(len(value) + recordWeight)
+	if err := s.inFlight.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	s.frames.Produce(s.life, &kgo.Record{Partition: int32(stream), Key: key, Value: value}, func(r *kgo.Record, err error) {
+		s.inFlight.Release(weight)
+		if err != nil {
+			err = fmt.Errorf("write to Kafka topic %s: %w", s.topics.frames.name, s.blame(err))
+		}
+		stored(r.Offset, r.Offset+1, err)
+	})
+	return nil
+}
+
+// grow makes a new producer, because a running one learns of new partitions
+// only some time later, and until then refuses their records.
+func (s *session) grow(ctx context.Context, need int) (err error) {
+	if s.partitions, err = s.store.addPartitions(ctx, need); err != nil {
+		return err
+	}
+	if err := s.frames.Flush(ctx); err != nil {
+		return err
+	}
+	return s.replaceFrames()
+}
+
+func (s *session) replaceFrames() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := context.Cause(s.life); err != nil {
+		return err
+	}
+	frames, err := s.store.newProducer(s.topics.frames.name, s.batch,
+		kgo.ProducerLinger(linger), kgo.MaxBufferedRecords(2*maxInFlight/recordWeight))
+	if err != nil {
+		return err
+	}
+	if s.frames != nil {
+		s.frames.close()
+	}
+	s.frames = frames
+	return nil
+}
+
+// Sync has nothing to wait for: a record is stored once all replicas have it.
+func (s *session) Sync(context.Context) error { return context.Cause(s.life) }
+
+// blame prefers the reason why the session ended to the errors that follow.
+func (s *session) blame(err error) error {
+	if cause := context.Cause(s.life); cause != nil {
+		return cause
+	}
+	return err
+}
+
+func (s *session) Close() {
+	s.end(kgo.ErrClientClosed)
+	s.watching.Wait()
+}
+
+func (s *session) closeProducers() {
+	s.marks.close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.frames != nil {
+		s.frames.close()
+	}
+}
