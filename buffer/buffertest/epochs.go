@@ -6,32 +6,32 @@ import (
 	"github.com/berglift/berglift/buffer"
 )
 
-// abandon leaves frames that no mark covers. The commit gives them time to
+// abandon leaves unmarked frames in stream 0. The commit gives them time to
 // reach the store.
-func (p *Process) abandon(s buffer.StreamID, payloads ...string) {
+func (p *Process) abandon(payloads ...string) {
 	p.t.Helper()
 	before := p.Writer.Cut(p.Last().Note)
-	p.Append(s, payloads...)
+	p.Append(0, payloads...)
 	_, err := p.Writer.Commit(p.t.Context(), before)
 	Must(p.t, err)
 }
 
 func abandonedFramesAreNeverRead(t *testing.T, site Site) {
 	p := Start(t, site)
-	p.abandon(0, "x")
+	p.abandon("x")
 	p.Restart()
 	p.Append(0, "a")
 	p.Commit("1")
-	p.abandon(0, "x", Random(3<<20))
+	p.abandon("x", Random(3<<20))
 	p.Restart()
 	Equal(t, "size", p.Size(), 1)
-	p.abandon(0, "x", "x", "x")
+	p.abandon("x", "x", "x")
 	Must(t, p.Close())
 
 	p = Start(t, site)
 	p.Append(0, "b", "c")
 	p.Commit("2")
-	p.abandon(0, "x")
+	p.abandon("x")
 	p.Restart()
 	p.Append(0, "d")
 	p.Commit("3")

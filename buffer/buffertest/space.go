@@ -50,7 +50,7 @@ func resetFreesSpace(t *testing.T, site Site) {
 	p.Append(1, "old")
 	p.Commit("1")
 	p.Restart()
-	p.abandon(0, Random(2*mib))
+	p.abandon(Random(2 * mib))
 	p.Writer.Reset(0)
 	p.Writer.Reset(1)
 	p.Writer.Reset(2)
