@@ -6,9 +6,21 @@ import "time"
 type Table struct {
 	Name   Name   `json:"name"`
 	Schema Schema `json:"schema"`
+	// ID tells the table from others that had or will have its name.
+	ID string `json:"id"`
 	// Definition is the source's own record of the table, from which it can
 	// tell later whether rows changed without being logged.
 	Definition string `json:"definition"`
+}
+
+// Edge is a key, as the source's text for each of its columns.
+type Edge []string
+
+// Range is the keys above After, up to and including Through. A nil After
+// stands for the start of the table.
+type Range struct {
+	After   Edge `json:"after"`
+	Through Edge `json:"through"`
 }
 
 // Position says where to resume a source's log. Only the source reads it.

@@ -62,7 +62,7 @@ func (t *Table) Open(ref Ref, schema change.Schema) (*Branch, error) {
 	head := t.version.SnapshotByName(string(ref))
 	b := &Branch{table: t, ref: ref, parent: &head.SnapshotID, schema: t.version.schemaOn(ref, head)}
 	if !fits(b.schema, schema) {
-		return nil, fmt.Errorf("%w: another program changed its columns", ErrForeign)
+		return nil, fmt.Errorf("%w: its columns differ", ErrChanged)
 	}
 	if err := b.readFiles(head); err != nil {
 		return nil, fmt.Errorf("read snapshot %d: %w", head.SnapshotID, err)
@@ -106,7 +106,7 @@ func (b *Branch) readFiles(head *table.Snapshot) (err error) {
 	}
 	return b.eachEntry(iceberg.ManifestContentDeletes, func(manifest string, entry iceberg.DataFile) (err error) {
 		if entry.FileFormat() != iceberg.PuffinFile || entry.ReferencedDataFile() == nil {
-			return fmt.Errorf("%w: %s is not a deletion vector", ErrForeign, entry.FilePath())
+			return fmt.Errorf("%w: %s is not a deletion vector", ErrChanged, entry.FilePath())
 		}
 		if file := byPath[*entry.ReferencedDataFile()]; file != nil {
 			file.vector, file.vectorManifest = entry, manifest

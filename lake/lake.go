@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/apache/iceberg-go"
 	iceio "github.com/apache/iceberg-go/io"
@@ -18,9 +19,13 @@ import (
 // CatalogName is the name under which readers open the embedded catalog.
 const CatalogName = "berglift"
 
-// ErrForeign means that someone else made or changed a table, so that writing
-// to it could destroy their work or corrupt ours.
-var ErrForeign = errors.New("the Iceberg table is not as this pipeline left it")
+var (
+	// ErrForeign means that a table is not ours to write.
+	ErrForeign = errors.New("the Iceberg table is not this pipeline's")
+	// ErrChanged means that someone else changed a table of ours, so that our
+	// changes no longer fit it.
+	ErrChanged = errors.New("another program changed the Iceberg table")
+)
 
 // Config says where the lake is.
 type Config struct {
@@ -49,26 +54,48 @@ type catalog interface {
 	close() error
 }
 
-// Lake is an open catalog.
+// Lake is a catalog of tables. It connects when it is first used.
 type Lake struct {
+	config Config
+
+	mu      sync.Mutex
 	catalog catalog
 }
 
-// Open connects to the catalog, creating an embedded one if need be.
-func Open(ctx context.Context, config Config) (*Lake, error) {
+// New returns a lake that has not connected yet.
+func New(config Config) *Lake { return &Lake{config: config} }
+
+// Connect reaches the catalog, creating an embedded one if need be.
+func (l *Lake) Connect(ctx context.Context) error {
+	_, err := l.connected(ctx)
+	return err
+}
+
+func (l *Lake) connected(ctx context.Context) (_ catalog, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.catalog != nil {
+		return l.catalog, nil
+	}
 	open := openEmbedded
-	if config.Remote() {
+	if l.config.Remote() {
 		open = openREST
 	}
-	catalog, err := open(ctx, config)
-	if err != nil {
+	if l.catalog, err = open(ctx, l.config); err != nil {
 		return nil, fmt.Errorf("open the catalog: %w", err)
 	}
-	return &Lake{catalog: catalog}, nil
+	return l.catalog, nil
 }
 
 // Close releases the catalog.
-func (l *Lake) Close() error { return l.catalog.close() }
+func (l *Lake) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.catalog == nil {
+		return nil
+	}
+	return l.catalog.close()
+}
 
 // Check reports whether the catalog and the warehouse can be used.
 func Check(ctx context.Context, config Config) []change.Finding {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	icecatalog "github.com/apache/iceberg-go/catalog"
@@ -31,6 +32,7 @@ const (
 	pipelineProperty   = "berglift.pipeline"
 	checkpointProperty = "berglift.checkpoint"
 	headProperty       = "berglift.head"
+	touchedProperty    = "berglift.touched"
 )
 
 func (r Ref) property(name string) string { return name + "." + string(r) }
@@ -54,8 +56,12 @@ type Table struct {
 
 // Load opens a table that pipeline created.
 func (l *Lake) Load(ctx context.Context, name change.Name, pipeline string) (*Table, error) {
+	catalog, err := l.connected(ctx)
+	if err != nil {
+		return nil, err
+	}
 	id := table.Identifier{name.Schema, name.Table}
-	current, files, err := l.catalog.load(ctx, id)
+	current, files, err := catalog.load(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("load Iceberg table %s: %w", name, err)
 	}
@@ -63,7 +69,7 @@ func (l *Lake) Load(ctx context.Context, name change.Name, pipeline string) (*Ta
 		return nil, fmt.Errorf("%w: %s was created by %s, and this is pipeline %s; drop or rename it, or choose another --namespace",
 			ErrForeign, name, describeOwner(owner), pipeline)
 	}
-	return &Table{OnRetry: func(error) {}, catalog: l.catalog, id: id, files: files, location: current.Location(), version: current}, nil
+	return &Table{OnRetry: func(error) {}, catalog: catalog, id: id, files: files, location: current.Location(), version: current}, nil
 }
 
 func describeOwner(pipeline string) string {
@@ -80,8 +86,12 @@ func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, sc
 		table.ParquetCompressionKey: "zstd",
 		pipelineProperty:            pipeline,
 	}
+	catalog, err := l.connected(ctx)
+	if err != nil {
+		return nil, err
+	}
 	first := deriveSchema(0, schema, iceberg.NewSchema(0), 0)
-	if err := l.catalog.create(ctx, table.Identifier{name.Schema, name.Table}, first, properties); err != nil {
+	if err := catalog.create(ctx, table.Identifier{name.Schema, name.Table}, first, properties); err != nil {
 		return nil, fmt.Errorf("create Iceberg table %s: %w", name, err)
 	}
 	return l.Load(ctx, name, pipeline)
@@ -101,10 +111,17 @@ func (t *Table) Checkpoint(ref Ref) string {
 	return t.version.Properties()[ref.property(checkpointProperty)]
 }
 
-// Reachable asks the catalog for the table, to see that it answers.
-func (t *Table) Reachable(ctx context.Context) error {
-	_, _, err := t.catalog.load(ctx, t.id)
-	return err
+// Touch changes a property and no row, to learn that commits go through.
+func (t *Table) Touch(ctx context.Context) error {
+	touched := iceberg.Properties{touchedProperty: time.Now().UTC().Format(time.RFC3339Nano)}
+	next, err := t.catalog.commit(ctx, t.id, t.version,
+		[]table.Requirement{table.AssertTableUUID(t.version.TableUUID())},
+		[]table.Update{table.NewSetPropertiesUpdate(touched)})
+	if err != nil {
+		return fmt.Errorf("commit to Iceberg: %w", err)
+	}
+	t.version = next
+	return nil
 }
 
 func (t *Table) newLocation(folder, suffix string) string {
@@ -133,7 +150,7 @@ func (v version) verifyHead(ref Ref) error {
 		}
 		id = snapshot.ParentSnapshotID
 	}
-	return fmt.Errorf("%w: another program wrote to branch %s or rolled it back", ErrForeign, ref)
+	return fmt.Errorf("%w: it wrote to branch %s or rolled it back", ErrChanged, ref)
 }
 
 var errHeadMoved = errors.New("the table changed while a commit was being prepared")

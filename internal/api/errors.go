@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/berglift/berglift/lag"
+
 	"github.com/berglift/berglift/internal/config"
 )
 
@@ -13,7 +15,7 @@ var (
 	// is needed.
 	ErrNoTable = errors.New("no such table")
 	// ErrBlocked means that a table cannot catch up until someone acts.
-	ErrBlocked = errors.New("blocked")
+	ErrBlocked = lag.ErrBlocked
 	// ErrBadRequest means that the daemon could not read the request.
 	ErrBadRequest = errors.New("bad request")
 	// ErrToken means that the daemon refused the access token.

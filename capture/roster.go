@@ -1,0 +1,162 @@
+package capture
+
+import (
+	"crypto/rand"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/change"
+)
+
+// member is an entry with what only one session knows of it.
+type member struct {
+	Entry
+	// feed is set while the table is Following.
+	feed *Feed
+	// due, if not 0, is the probe at which a Joining table is followed, or a
+	// vanished one retired. That probe is sent after the catalog was read, so
+	// the log has then reached what the catalog showed.
+	due uint64
+}
+
+// roster moves tables from phase to phase. It belongs to the log's goroutine.
+type roster struct {
+	capture *Capture
+	writer  *buffer.Writer
+	log     Log
+	members map[change.Name]*member
+
+	changed bool
+	state   *State
+	encoded []byte
+}
+
+func newRoster(capture *Capture, writer *buffer.Writer, state *State) *roster {
+	r := &roster{capture: capture, writer: writer, members: map[change.Name]*member{}, state: state, changed: true}
+	for name, entry := range state.Entries {
+		r.members[name] = &member{Entry: entry}
+	}
+	return r
+}
+
+func (r *roster) snapshot() (state *State, encoded []byte, err error) {
+	if r.changed {
+		r.state = &State{Source: r.state.Source, Address: r.state.Address, Entries: map[change.Name]Entry{}}
+		for name, m := range r.members {
+			r.state.Entries[name] = m.Entry
+		}
+		r.encoded, err = r.state.encode()
+		r.changed = false
+	}
+	return r.state, r.encoded, err
+}
+
+func (r *roster) followed() (tables []change.Table) {
+	for _, m := range r.members {
+		if m.Phase == Following {
+			tables = append(tables, m.Table)
+		}
+	}
+	return tables
+}
+
+func (r *roster) attach(log Log) {
+	r.log = log
+	for _, m := range r.members {
+		if m.Phase == Following {
+			r.follow(m)
+		}
+	}
+}
+
+func (r *roster) follow(m *member) {
+	m.feed = &Feed{Table: m.Table, Rows: change.NewBuilder(m.Schema)}
+	r.log.Follow(m.feed)
+}
+
+// enter moves a table to any phase but Following.
+func (r *roster) enter(m *member, phase Phase, cause string) {
+	if m.Phase == phase && m.Cause == cause {
+		return
+	}
+	if m.feed != nil {
+		r.log.Unfollow(m.Name)
+	}
+	if phase != Retired && (m.Phase == Following || m.Phase == Retired) {
+		r.writer.Reset(m.Stream)
+	}
+	m.Phase, m.Cause, m.feed, m.due, r.changed = phase, cause, nil, 0, true
+}
+
+// advance makes the moves that were waiting for probe seq.
+func (r *roster) advance(seq uint64, commit change.Commit) {
+	// A renamed table leaves under its old name before it joins under the new.
+	for _, m := range r.members {
+		if m.Phase == Following && m.due != 0 && m.due <= seq {
+			r.enter(m, Retired, "")
+		}
+	}
+	for _, m := range r.members {
+		if m.Phase == Joining && m.due != 0 && m.due <= seq {
+			m.Phase, m.Generation, m.Began, m.due, r.changed = Following, rand.Text(), commit, 0, true
+			r.follow(m)
+		}
+	}
+}
+
+func (r *roster) grant(request request) {
+	m := r.members[request.name]
+	switch {
+	case m == nil || m.Generation != request.generation:
+	case request.reason == "" && m.Phase == Retired:
+		r.remove(m)
+	case request.reason != "" && m.Phase != Retired && m.Phase != Unfit:
+		r.Reload(m.Name, request.reason)
+	}
+}
+
+func (r *roster) remove(m *member) {
+	r.enter(m, Unfit, "")
+	delete(r.members, m.Name)
+	r.changed = true
+}
+
+// Block implements Sink.
+func (r *roster) Block(name change.Name, cause string) { r.enter(r.members[name], Broken, cause) }
+
+func (r *roster) blockAll(cause string) {
+	for _, m := range r.members {
+		if m.Phase == Following {
+			r.enter(m, Broken, cause)
+		}
+	}
+}
+
+// Reload implements Sink. The next survey takes the table from there.
+func (r *roster) Reload(name change.Name, reason string) {
+	r.capture.logger.Info("reloading", "table", name.String(), "reason", reason)
+	r.enter(r.members[name], Joining, "")
+	r.capture.probes.ask(false)
+}
+
+// keepLimit drops the largest backlog while the buffer is too full.
+func (r *roster) keepLimit() {
+	b := r.capture.buffer
+	for b.Size() > r.capture.limit || b.Cramped() {
+		limit := min(r.capture.limit, b.Size())
+		var largest *member
+		for _, m := range r.members {
+			if m.Phase == Following && (largest == nil || b.Held(m.Stream) > b.Held(largest.Stream)) {
+				largest = m
+			}
+		}
+		if largest == nil || b.Held(largest.Stream) == 0 {
+			return
+		}
+		r.capture.logger.Warn("the buffer is full, so the largest backlog is dropped", "table", largest.Name.String())
+		r.enter(largest, Overflowed, "")
+		largest.Limit = limit
+		if b.Cramped() {
+			return // the space comes back in a moment
+		}
+	}
+}

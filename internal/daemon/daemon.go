@@ -1,0 +1,137 @@
+// Package daemon wires a pipeline together from its settings.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/internal/api"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/internal/retry"
+	"github.com/berglift/berglift/lag"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/mirror"
+	"github.com/berglift/berglift/snapshot"
+)
+
+var (
+	// ErrConfiguration means that the settings cannot work as they are.
+	ErrConfiguration = errors.New("cannot start")
+	// ErrRefused means that going on would harm a running pipeline.
+	ErrRefused = errors.New("refused")
+)
+
+// Run replicates until ctx ends.
+func Run(ctx context.Context, settings config.Config, logger *slog.Logger) error {
+	tuneCollector()
+	source, err := newSource(settings, logger)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	unlock, err := lockDataDir(settings.DataDir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	server, err := api.Listen(settings.Listen, settings.DataDir)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrConfiguration, err)
+	}
+	logger.Info("starting", "pipeline", source.Name(), "listen", server.Addr(), "iceberg_format", lake.FormatVersion)
+
+	p := newPipeline(settings, source)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(groupCtx, p, metricsHandler(p)) })
+	group.Go(func() error { return p.run(groupCtx, logger) })
+	if err = group.Wait(); ctx.Err() != nil {
+		logger.Info("stopped")
+		return nil
+	}
+	if errors.Is(err, capture.ErrUnusable) {
+		return fmt.Errorf("%w: %w", ErrConfiguration, err)
+	}
+	return err
+}
+
+// run opens the buffer and the lake, and runs the stages.
+func (p *pipeline) run(ctx context.Context, logger *slog.Logger) error {
+	var b *buffer.Buffer
+	err := p.open(ctx, logger, len(p.settings.Kafka) > 0, func() (err error) {
+		b, err = openBuffer(ctx, p.settings, p.source.Name())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = b.Close() }()
+	capturer, err := capture.New(p.source, b, p.settings.BufferLimit, logger)
+	if err != nil {
+		return err
+	}
+	mirrors := mirror.New(mirror.Config{
+		Capture: capturer, Buffer: b, Lake: p.lake, Board: p.board, Logger: logger,
+		Copier: snapshot.NewCopier(p.source, snapshot.Budget{
+			Workers: p.settings.SnapshotWorkers, RowsPerSecond: p.settings.SnapshotRate, RangeRows: p.settings.SnapshotRangeRows,
+		}),
+		Pipeline: p.source.Name(), Namespace: p.settings.Namespace, BufferLimit: p.settings.BufferLimit,
+		CacheDir: filepath.Join(p.settings.DataDir, "index"), CommitInterval: p.commitInterval,
+	})
+	defer func() { _ = p.lake.Close() }()
+	// A catalog service that is down must not keep capture from starting.
+	if !lakeConfig(p.settings).Remote() {
+		if err := p.lake.Connect(ctx); err != nil {
+			return fmt.Errorf("%w: %w", ErrConfiguration, err)
+		}
+	}
+	p.start(&stages{buffer: b, capture: capturer, mirrors: mirrors})
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return capturer.Run(ctx) })
+	group.Go(func() error { mirrors.Run(ctx); return nil })
+	return group.Wait()
+}
+
+// open waits for a service to come up. What is local works at once or never.
+func (p *pipeline) open(ctx context.Context, logger *slog.Logger, remote bool, attempt func() error) error {
+	if !remote {
+		return attempt()
+	}
+	return retry.Do(ctx, func(err error) {
+		logger.Warn("cannot start yet and will try again", "error", err)
+		p.startFailure.Store(&err)
+	}, attempt)
+}
+
+func metricsHandler(p *pipeline) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(lag.Collector(p.Status), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// Batches are short-lived and the live heap is small, so the collector runs
+// rarely until the heap nears heapLimit.
+const (
+	collectorPercent = 400
+	heapLimit        = 320 << 20
+)
+
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(collectorPercent)
+		debug.SetMemoryLimit(heapLimit)
+	}
+}

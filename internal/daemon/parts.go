@@ -1,0 +1,80 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/buffer/disk"
+	"github.com/berglift/berglift/buffer/kafka"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/internal/slug"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/source/postgres"
+)
+
+func newSource(settings config.Config, logger *slog.Logger) (*postgres.Source, error) {
+	source, err := postgres.New(postgres.Config{
+		URL: settings.Source, Name: settings.Name, Slot: settings.Slot, Publication: settings.Publication,
+		Selects: settings.Selects, Readers: settings.SnapshotWorkers, Logger: logger,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfiguration, err)
+	}
+	return source, nil
+}
+
+func lakeConfig(settings config.Config) lake.Config {
+	c := lake.Config{Catalog: cmp.Or(settings.Catalog, filepath.Join(settings.DataDir, "catalog.db")), Warehouse: settings.Warehouse}
+	if !c.Remote() {
+		c.Warehouse = cmp.Or(c.Warehouse, filepath.Join(settings.DataDir, "warehouse"))
+	}
+	return c
+}
+
+func kafkaConfig(settings config.Config, pipeline string) kafka.Config {
+	return kafka.Config{Brokers: settings.Kafka, Name: pipeline}
+}
+
+func bufferDir(settings config.Config, pipeline string) string {
+	return filepath.Join(settings.DataDir, "buffer", slug.Make(pipeline, 100))
+}
+
+func openBuffer(ctx context.Context, settings config.Config, pipeline string) (b *buffer.Buffer, err error) {
+	var store buffer.Store
+	if len(settings.Kafka) > 0 {
+		store, err = kafka.Open(ctx, kafkaConfig(settings, pipeline))
+	} else {
+		store, err = disk.Open(bufferDir(settings, pipeline))
+	}
+	if err == nil {
+		b, err = buffer.Open(ctx, store)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the buffer: %w", err)
+	}
+	return b, nil
+}
+
+// lockDataDir keeps every other daemon out of dir, until unlock or exit.
+func lockDataDir(dir string) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked := false
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		locked, err = lock.TryLock()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: use --data-dir: %w", ErrConfiguration, err)
+	}
+	if !locked {
+		return nil, errors.Join(fmt.Errorf("%w: a daemon is running on %s; stop it first", ErrRefused, dir), lock.Close())
+	}
+	return func() { _ = lock.Close() }, nil
+}

@@ -1,0 +1,193 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/internal/api"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lag"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/mirror"
+	"github.com/berglift/berglift/source/postgres"
+)
+
+// pipeline answers the API from the stages, and for them while they start.
+type pipeline struct {
+	settings config.Config
+	source   *postgres.Source
+	lake     *lake.Lake
+	board    *lag.Board
+	began    time.Time
+
+	stages       atomic.Pointer[stages]
+	started      chan struct{}
+	startFailure atomic.Pointer[error]
+}
+
+type stages struct {
+	buffer  *buffer.Buffer
+	capture *capture.Capture
+	mirrors *mirror.Mirrors
+}
+
+func newPipeline(settings config.Config, source *postgres.Source) *pipeline {
+	p := &pipeline{settings: settings, source: source, lake: lake.New(lakeConfig(settings)), board: lag.NewBoard(), began: time.Now(), started: make(chan struct{})}
+	p.startFailure.Store(new(errors.New("opening the buffer")))
+	return p
+}
+
+func (p *pipeline) start(s *stages) {
+	p.stages.Store(s)
+	close(p.started)
+}
+
+func (p *pipeline) awaitStart(ctx context.Context) (*stages, error) {
+	select {
+	case <-p.started:
+		return p.stages.Load(), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *pipeline) commitInterval(name change.Name) time.Duration {
+	return p.settings.Table(name).CommitInterval
+}
+
+// Ready implements api.Pipeline.
+func (p *pipeline) Ready() bool {
+	s := p.stages.Load()
+	return s != nil && s.capture.Failure() == nil
+}
+
+// Status implements api.Pipeline.
+func (p *pipeline) Status() lag.Status {
+	status := lag.Status{
+		Pipeline: p.source.Name(), RetainedLogBytes: p.source.RetainedBytes(),
+		BufferLimitBytes: p.settings.BufferLimit, Tables: []lag.TableStatus{},
+	}
+	s := p.stages.Load()
+	if s == nil {
+		status.Error = (*p.startFailure.Load()).Error()
+		return status
+	}
+	view, failure := s.capture.View(), s.capture.Failure()
+	if status.BufferBytes = s.buffer.Size(); failure != nil {
+		status.Error = failure.Error()
+	}
+	buffered := func(name change.Name) int64 { return view.Mark.Streams[view.Entries[name].Stream].End.Changes }
+	for name, table := range p.board.Statuses(buffered) {
+		if table.Owner = p.settings.Table(name).Owner; errors.Is(failure, capture.ErrWrongSource) {
+			table.State, table.Blocked = lag.Blocked, status.Error
+		}
+		status.Tables = append(status.Tables, table)
+	}
+	if view.Probe.Seq > 0 {
+		for _, pattern := range unmatched(p.settings, slices.Collect(maps.Keys(view.Entries))) {
+			status.Tables = append(status.Tables, lag.TableStatus{
+				Table: pattern.String(), State: lag.Blocked, Blocked: absentCause + "; " + absentRemedy, LagSeconds: time.Since(p.began).Seconds(),
+			})
+		}
+	}
+	slices.SortFunc(status.Tables, func(a, b lag.TableStatus) int { return cmp.Compare(a.Table, b.Table) })
+	return status
+}
+
+const (
+	absentCause  = "--tables names it, and the source has no such table (a partition is replicated through its parent)"
+	absentRemedy = "create it, or correct --tables"
+)
+
+// unmatched lists the tables that --tables spells out and that do not exist. A
+// misspelt name must not pass for a table without lag.
+func unmatched(settings config.Config, tables []change.Name) (absent config.Patterns) {
+	for _, pattern := range settings.Tables {
+		if pattern.Literal() && !slices.ContainsFunc(tables, pattern.Match) {
+			absent = append(absent, pattern)
+		}
+	}
+	return absent
+}
+
+// survey sends a probe, and returns the view once it has come back.
+func (s *stages) survey(ctx context.Context, urgent bool) (*capture.View, uint64, error) {
+	seq := s.capture.Probe(urgent)
+	for {
+		if err := s.capture.Failure(); errors.Is(err, capture.ErrWrongSource) {
+			return nil, 0, fmt.Errorf("%w: %w", api.ErrBlocked, err)
+		}
+		attempt, cancel := context.WithTimeout(ctx, capture.ProbeInterval)
+		view, err := s.capture.Await(attempt, seq)
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return view, seq, err
+		}
+	}
+}
+
+// choose returns the entries that the patterns match. Each must match one.
+func choose(view *capture.View, patterns config.Patterns) (chosen []capture.Entry, err error) {
+	names := slices.Collect(maps.Keys(view.Entries))
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(names, pattern.Match) {
+			return nil, fmt.Errorf("%w: %s matches none of this pipeline's tables", api.ErrNoTable, pattern)
+		}
+	}
+	for _, name := range names {
+		if patterns.Match(name) {
+			chosen = append(chosen, view.Entries[name])
+		}
+	}
+	slices.SortFunc(chosen, func(a, b capture.Entry) int { return cmp.Compare(a.Name.String(), b.Name.String()) })
+	return chosen, nil
+}
+
+// Wait implements api.Pipeline.
+func (p *pipeline) Wait(ctx context.Context, tables config.Patterns) error {
+	s, err := p.awaitStart(ctx)
+	if err != nil {
+		return err
+	}
+	view, seq, err := s.survey(ctx, true)
+	if err == nil {
+		_, err = choose(view, tables)
+	}
+	if err != nil {
+		return err
+	}
+	if absent := unmatched(p.settings, slices.Collect(maps.Keys(view.Entries))); len(tables) == 0 && len(absent) > 0 {
+		return fmt.Errorf("%w: %s: %s; %s", api.ErrBlocked, absent[0], absentCause, absentRemedy)
+	}
+	return p.board.Wait(ctx, seq, func(name change.Name) bool { return len(tables) == 0 || tables.Match(name) })
+}
+
+// Reload implements api.Pipeline.
+func (p *pipeline) Reload(ctx context.Context, tables config.Patterns) (names []string, err error) {
+	s, err := p.awaitStart(ctx)
+	if err != nil {
+		return nil, err
+	}
+	view, seq, err := s.survey(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := choose(view, tables)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range chosen {
+		seq, names = s.capture.Reload(entry, "an operator asked for it"), append(names, entry.Name.String())
+	}
+	_, err = s.capture.Await(ctx, seq)
+	return names, err
+}

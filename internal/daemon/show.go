@@ -1,0 +1,46 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berglift/berglift/internal/api"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lake"
+)
+
+// Show implements api.Pipeline.
+func (p *pipeline) Show(ctx context.Context, table config.Pattern, rows int) (api.Description, error) {
+	s, err := p.awaitStart(ctx)
+	if err != nil {
+		return api.Description{}, err
+	}
+	view := s.capture.View()
+	chosen, err := choose(view, config.Patterns{table})
+	if err != nil {
+		return api.Description{}, err
+	}
+	if len(chosen) > 1 {
+		return api.Description{}, fmt.Errorf("%w: %s matches %s and %s; name one", api.ErrNoTable, table, chosen[0].Name, chosen[1].Name)
+	}
+	entry := chosen[0]
+	sample, err := s.mirrors.Sample(ctx, view.State, entry, rows)
+	if err != nil && !errors.Is(err, lake.ErrNoTable) {
+		return api.Description{}, err
+	}
+	target, where := s.mirrors.Target(entry.Name), lakeConfig(p.settings)
+	description := api.Description{
+		Table: entry.Name.String(), IcebergTable: target.String(), Namespace: target.Schema, Name: target.Table,
+		Location: sample.Location, MetadataLocation: sample.MetadataLocation, Catalog: where.Catalog, Warehouse: where.Warehouse,
+		FormatVersion: lake.FormatVersion, SnapshotID: sample.SnapshotID, RowCount: sample.RowCount, Rows: sample.Rows,
+	}
+	for i, column := range entry.Schema.Stored() {
+		description.Columns = append(description.Columns, api.Column{
+			Name: column.Name, SourceType: column.SourceType, IcebergType: column.Type.String(),
+			Required: column.Required, Key: slices.Contains(entry.Schema.Key, i),
+		})
+	}
+	return description, nil
+}

@@ -1,0 +1,87 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/berglift/berglift/buffer/kafka"
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/source/postgres"
+)
+
+// Teardown lists the steps that remove the pipeline's slot, publication and
+// buffer, and takes them if execute is set. The Iceberg tables stay.
+func Teardown(ctx context.Context, settings config.Config, execute bool) ([]string, error) {
+	source, err := newSource(settings, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	if _, err := os.Stat(settings.DataDir); err == nil && execute {
+		unlock, err := lockDataDir(settings.DataDir)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	bufferSteps, dropBuffer, err := planBuffer(ctx, settings, source)
+	if err != nil {
+		return nil, err
+	}
+	// The buffer goes last: it is the record that the slot is ours.
+	steps, err := source.Teardown(ctx, execute)
+	if errors.Is(err, postgres.ErrInUse) {
+		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	if err == nil && execute && len(bufferSteps) > 0 {
+		err = dropBuffer()
+	}
+	if err != nil {
+		return steps, err
+	}
+	return append(steps, bufferSteps...), nil
+}
+
+func planBuffer(ctx context.Context, settings config.Config, source *postgres.Source) (steps []string, drop func() error, err error) {
+	if len(settings.Kafka) == 0 {
+		dir := bufferDir(settings, source.Name())
+		if _, err := os.Stat(dir); err == nil {
+			steps = []string{"Delete the buffer in " + dir + "."}
+		}
+		return steps, func() error { return os.RemoveAll(dir) }, nil
+	}
+	cluster := kafkaConfig(settings, source.Name())
+	topics, err := kafka.Topics(ctx, cluster)
+	for _, topic := range topics {
+		steps = append(steps, "Delete Kafka topic "+topic+".")
+	}
+	// Opening a buffer that lacks one of its two topics would create it.
+	if len(topics) > 1 {
+		err = ensureOurTopics(ctx, settings, source)
+	}
+	return steps, func() error { return kafka.Drop(ctx, cluster) }, err
+}
+
+// ensureOurTopics refuses topics that a pipeline of the same name fills from
+// another database.
+func ensureOurTopics(ctx context.Context, settings config.Config, source *postgres.Source) error {
+	b, err := openBuffer(ctx, settings, source.Name())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = b.Close() }()
+	state, err := capture.StateOf(b.Last())
+	if err != nil {
+		return err
+	}
+	identity, err := source.Identity(ctx)
+	if err == nil && state.Source != "" && state.Source != identity {
+		return fmt.Errorf("%w: the topics of pipeline %s hold changes from %s at %s, and --source is %s",
+			ErrRefused, source.Name(), state.Source, state.Address, identity)
+	}
+	return err
+}

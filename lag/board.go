@@ -1,0 +1,123 @@
+package lag
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berglift/berglift/change"
+)
+
+// ErrBlocked means that a table cannot reach zero lag without a person.
+var ErrBlocked = errors.New("blocked")
+
+// Board holds every table's standing.
+type Board struct {
+	mu     sync.Mutex
+	tables map[change.Name]*Table
+	// surveyed is the last probe as of which tables lists every table.
+	surveyed uint64
+	// changed is nil while nobody waits.
+	changed chan struct{}
+}
+
+// NewBoard returns a board without tables.
+func NewBoard() *Board { return &Board{tables: map[change.Name]*Table{}} }
+
+func (b *Board) wake() {
+	if b.changed != nil {
+		close(b.changed)
+		b.changed = nil
+	}
+}
+
+// Track gives a table a new place on the board. It keeps from its old one how
+// far it was readable, and nothing that could answer a wait.
+func (b *Board) Track(name change.Name, state State) *Table {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	table := &Table{board: b, state: state, since: time.Now()}
+	if old := b.tables[name]; old != nil {
+		table.since, table.visible.Sent = old.since, old.visible.Sent
+	}
+	b.tables[name] = table
+	return table
+}
+
+// Remove takes a table off the board.
+func (b *Board) Remove(name change.Name) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.tables, name)
+	b.wake()
+}
+
+// Surveyed says that the board has every table that existed at probe seq.
+func (b *Board) Surveyed(seq uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.surveyed = seq
+	b.wake()
+}
+
+// Statuses computes each table's lag as of now. buffered gives the number of
+// changes that a table's stream has had.
+func (b *Board) Statuses(buffered func(change.Name) int64) map[change.Name]TableStatus {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now, statuses := time.Now(), make(map[change.Name]TableStatus, len(b.tables))
+	for name, table := range b.tables {
+		status := table.status(now, buffered(name))
+		status.Table = name.String()
+		statuses[name] = status
+	}
+	return statuses
+}
+
+// Wait returns nil once every chosen table is readable through probe seq.
+func (b *Board) Wait(ctx context.Context, seq uint64, chosen func(change.Name) bool) error {
+	for {
+		changed, err := b.pending(seq, chosen)
+		if changed == nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// pending returns a channel to wait on, or nil with the answer.
+func (b *Board) pending(seq uint64, chosen func(change.Name) bool) (<-chan struct{}, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.surveyed >= seq {
+		behind, causes := false, map[string]bool{}
+		for name, table := range b.tables {
+			switch {
+			case table.visible.Seq >= seq || !chosen(name):
+			case table.state == Blocked:
+				causes[fmt.Sprintf("%s: %s", name, table.blocked)] = true
+			default:
+				behind = true
+			}
+		}
+		if len(causes) > 0 {
+			return nil, fmt.Errorf("%w: %s", ErrBlocked, strings.Join(slices.Sorted(maps.Keys(causes)), "\n"))
+		}
+		if !behind {
+			return nil, nil
+		}
+	}
+	if b.changed == nil {
+		b.changed = make(chan struct{})
+	}
+	return b.changed, nil
+}

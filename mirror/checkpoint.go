@@ -1,0 +1,46 @@
+package mirror
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/snapshot"
+)
+
+const checkpointFormat = 1
+
+// checkpoint is what a commit records of itself.
+type checkpoint struct {
+	Format     int    `json:"format"`
+	Generation string `json:"generation"`
+	// Cursor is how much of the table's stream is in the commit. On main, all
+	// that the source committed before Through is in it.
+	Cursor  buffer.Cursor `json:"cursor,omitzero"`
+	Through time.Time     `json:"through,omitzero"`
+	// Load is set on the staging branch.
+	Load *snapshot.Progress `json:"load,omitempty"`
+}
+
+func (c checkpoint) encode() string {
+	c.Format = checkpointFormat
+	encoded, _ := json.Marshal(c) // holds nothing that JSON cannot
+	return string(encoded)
+}
+
+// readCheckpoint returns the zero checkpoint for a ref with no commit.
+func readCheckpoint(table *lake.Table, ref lake.Ref) (c checkpoint, err error) {
+	encoded := table.Checkpoint(ref)
+	if encoded == "" {
+		return c, nil
+	}
+	if err := json.Unmarshal([]byte(encoded), &c); err != nil {
+		return c, fmt.Errorf("%w: its checkpoint cannot be read: %w", lake.ErrForeign, err)
+	}
+	if c.Format != checkpointFormat {
+		return c, fmt.Errorf("%w: its checkpoint has format %d; use the newer berglift that wrote it", lake.ErrForeign, c.Format)
+	}
+	return c, nil
+}

@@ -1,0 +1,156 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/berglift/berglift/apply"
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/internal/retry"
+	"github.com/berglift/berglift/lag"
+	"github.com/berglift/berglift/lake"
+)
+
+// mirror serves one table for one generation and phase. After any failure it
+// starts over from what the lake says, as it would after a crash.
+type mirror struct {
+	*Mirrors
+	entry  capture.Entry
+	owner  string
+	report *lag.Table
+	logger *slog.Logger
+	// blocked is the cause last logged.
+	blocked string
+}
+
+func (m *Mirrors) newMirror(state *capture.State, entry capture.Entry, shown lag.State) *mirror {
+	mirror := &mirror{
+		Mirrors: m, entry: entry, owner: m.owner(state, entry.Name),
+		report: m.Board.Track(entry.Name, shown), logger: m.Logger.With("table", entry.Name.String()),
+	}
+	switch entry.Phase {
+	case capture.Unfit:
+		mirror.block(entry.Cause)
+	case capture.Broken:
+		mirror.block(entry.Cause + "; " + mirror.reloadRemedy())
+	}
+	return mirror
+}
+
+func (m *mirror) reloadRemedy() string {
+	return fmt.Sprintf("run `berglift reload %s` to copy the table again", m.entry.Name)
+}
+
+func (m *mirror) block(cause string) {
+	m.report.Block(cause)
+	if cause != m.blocked {
+		m.logger.Error("table is blocked", "cause", cause)
+	}
+	m.blocked = cause
+}
+
+func (m *mirror) run(ctx context.Context) {
+	_ = retry.Do(ctx, m.fail, func() error {
+		err := m.attempt(ctx)
+		switch {
+		case ctx.Err() != nil || errors.Is(err, errSuperseded):
+			return nil
+		case m.entry.Phase == capture.Retired && (err == nil || isLasting(err)):
+			m.logger.Warn("the table is no longer in the source or the selection; its Iceberg table is kept")
+			m.Capture.Forget(m.entry)
+			return nil
+		case errors.Is(err, buffer.ErrGap) || errors.Is(err, apply.ErrDiverged):
+			m.Capture.Reload(m.entry, err.Error())
+			return nil
+		}
+		return err
+	})
+}
+
+func isLasting(err error) bool {
+	return errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrChanged) ||
+		errors.Is(err, buffer.ErrGap) || errors.Is(err, apply.ErrDiverged)
+}
+
+func (m *mirror) fail(err error) {
+	switch {
+	case m.entry.Phase == capture.Unfit || m.entry.Phase == capture.Broken:
+	case errors.Is(err, lake.ErrChanged):
+		m.block(err.Error() + "; " + m.reloadRemedy())
+	case errors.Is(err, lake.ErrForeign):
+		m.block(err.Error())
+	default:
+		m.logger.Warn("table failed and will try again", "error", err)
+		m.report.Fail(err)
+	}
+}
+
+func (m *mirror) attempt(ctx context.Context) error {
+	table, published, err := m.loadTable(ctx)
+	if err != nil {
+		return err
+	}
+	current := published.Generation == m.entry.Generation && table != nil
+	switch {
+	case m.entry.Phase == capture.Overflowed:
+		return m.recoverOverflow(ctx, table, current)
+	case m.entry.Phase == capture.Following && !current:
+		return m.load(ctx, table)
+	case m.entry.Phase == capture.Following, m.entry.Phase == capture.Retired && current:
+		return m.resume(ctx, table, published)
+	}
+	return nil
+}
+
+// loadTable returns the Iceberg table, or nil, and the checkpoint on main.
+func (m *mirror) loadTable(ctx context.Context) (*lake.Table, checkpoint, error) {
+	table, err := m.Lake.Load(ctx, m.Target(m.entry.Name), m.owner)
+	if errors.Is(err, lake.ErrNoTable) {
+		return nil, checkpoint{}, nil
+	}
+	if err != nil {
+		return nil, checkpoint{}, err
+	}
+	table.OnRetry = m.fail
+	published, err := readCheckpoint(table, lake.Main)
+	m.report.Published(published.Through)
+	return table, published, err
+}
+
+// recoverOverflow reloads a table whose backlog was dropped, once the lake
+// takes commits again. A load that filled the buffer would only do so again.
+func (m *mirror) recoverOverflow(ctx context.Context, table *lake.Table, wasStreaming bool) error {
+	if !wasStreaming && m.BufferLimit < 2*m.entry.Limit {
+		m.block(fmt.Sprintf("the changes made during its load filled the buffer at %s; restart with room for --buffer-limit %s or more, or speed the load up and %s",
+			humanize.IBytes(uint64(m.entry.Limit)), humanize.IBytes(uint64(2*m.entry.Limit)), m.reloadRemedy()))
+		return nil
+	}
+	if table != nil {
+		if err := table.Touch(ctx); err != nil {
+			return err
+		}
+	}
+	m.Capture.Reload(m.entry, "its backlog was dropped when the buffer filled")
+	return nil
+}
+
+// errSuperseded ends a mirror whose entry is out of date. The next is on its way.
+var errSuperseded = errors.New("the table's entry changed")
+
+// view returns the latest view that covers probe seq, if the entry still
+// stands in it.
+func (m *mirror) view(ctx context.Context, seq uint64) (*capture.View, error) {
+	view, err := m.Capture.Await(ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	if now := view.Entries[m.entry.Name]; now.Generation != m.entry.Generation || now.Phase != m.entry.Phase {
+		return nil, errSuperseded
+	}
+	return view, nil
+}

@@ -1,0 +1,132 @@
+// Package mirror runs each table's life: load, catch up, publish, stream. A
+// table's mirror is its only committer.
+package mirror
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/berglift/berglift/buffer"
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/lag"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/snapshot"
+)
+
+// Config is what the mirrors of one pipeline share.
+type Config struct {
+	Capture *capture.Capture
+	Buffer  *buffer.Buffer
+	Copier  *snapshot.Copier
+	Lake    *lake.Lake
+	Board   *lag.Board
+	Logger  *slog.Logger
+
+	Pipeline string
+	// Namespace, if set, takes the place of the source's schemas.
+	Namespace      string
+	CacheDir       string
+	BufferLimit    int64
+	CommitInterval func(change.Name) time.Duration
+}
+
+// Mirrors keeps one mirror running for each table that capture lists.
+type Mirrors struct {
+	Config
+	// memory is shared out among the merges under way.
+	memory  *semaphore.Weighted
+	running map[change.Name]*run
+}
+
+// run is a mirror's goroutine. It lasts while its entry's generation, phase
+// and cause do.
+type run struct {
+	entry capture.Entry
+	stop  context.CancelFunc
+	done  chan struct{}
+}
+
+// New returns mirrors that are not yet running.
+func New(config Config) *Mirrors {
+	return &Mirrors{Config: config, memory: semaphore.NewWeighted(mergeMemory), running: map[change.Name]*run{}}
+}
+
+// Run follows capture's list of tables until ctx ends.
+func (m *Mirrors) Run(ctx context.Context) {
+	var state *capture.State
+	for {
+		view := m.Capture.View()
+		if view.State != state {
+			state = view.State
+			m.reconcile(ctx, state)
+		}
+		m.Board.Surveyed(view.Probe.Seq)
+		select {
+		case <-view.Superseded:
+		case <-ctx.Done():
+			for _, r := range m.running {
+				<-r.done
+			}
+			return
+		}
+	}
+}
+
+func (m *Mirrors) reconcile(ctx context.Context, state *capture.State) {
+	for name, r := range m.running {
+		if _, listed := state.Entries[name]; !listed {
+			r.stop()
+			<-r.done
+			m.Board.Remove(name)
+			delete(m.running, name)
+		}
+	}
+	for name, entry := range state.Entries {
+		old := m.running[name]
+		if old == nil || old.entry.Generation != entry.Generation || old.entry.Phase != entry.Phase || old.entry.Cause != entry.Cause {
+			m.running[name] = m.start(ctx, state, entry, old)
+		}
+	}
+}
+
+// start shows the table's new standing at once, and runs its mirror as soon as
+// the old one has ended.
+func (m *Mirrors) start(ctx context.Context, state *capture.State, entry capture.Entry, old *run) *run {
+	ctx, stop := context.WithCancel(ctx)
+	r := &run{entry: entry, stop: stop, done: make(chan struct{})}
+	if old != nil {
+		old.stop()
+	}
+	// Only the lake knows whether a table from an earlier process was published.
+	shown := lag.Loading
+	if entry.Phase == capture.Retired || entry.Phase == capture.Following && old == nil {
+		shown = lag.CatchingUp
+	}
+	mirror := m.newMirror(state, entry, shown)
+	go func() {
+		defer close(r.done)
+		if old != nil {
+			<-old.done
+		}
+		mirror.run(ctx)
+	}()
+	return r
+}
+
+// Target is the name of a source table in the lake.
+func (m *Mirrors) Target(name change.Name) change.Name {
+	if m.Namespace != "" {
+		name.Schema = m.Namespace
+	}
+	return name
+}
+
+// owner is what a table records of its maker. It names the source table too,
+// since two may map to one target.
+func (m *Mirrors) owner(state *capture.State, name change.Name) string {
+	return m.Pipeline + " (" + state.Source + ", " + name.String() + ")"
+}

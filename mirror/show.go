@@ -1,0 +1,84 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/lake"
+)
+
+// Sample is what readers see of a table now.
+type Sample struct {
+	Location, MetadataLocation string
+	SnapshotID, RowCount       int64
+	// Rows hold the columns of change.Schema.Stored as text; nil is NULL.
+	Rows [][]*string
+}
+
+// Sample reads up to limit rows of a table's main branch, as any reader would.
+func (m *Mirrors) Sample(ctx context.Context, state *capture.State, entry capture.Entry, limit int) (Sample, error) {
+	table, err := m.Lake.Load(ctx, m.Target(entry.Name), m.owner(state, entry.Name))
+	if err != nil {
+		return Sample{}, err
+	}
+	sample := Sample{Location: table.Location(), MetadataLocation: table.MetadataLocation()}
+	if published, err := readCheckpoint(table, lake.Main); err != nil || published.Generation != entry.Generation {
+		return sample, err
+	}
+	branch, err := table.Open(lake.Main, entry.Schema)
+	if err != nil {
+		return sample, err
+	}
+	sample.SnapshotID = branch.SnapshotID()
+	scan := lake.Scan{Wanted: func(uint32, uint32) bool { return len(sample.Rows) < limit }}
+	for column := range entry.Schema.Stored() {
+		scan.Columns = append(scan.Columns, column)
+	}
+	for _, file := range branch.Files() {
+		sample.RowCount += file.LiveRows()
+		scan.Visit = func(rows lake.Rows) error {
+			sample.take(file, rows, limit)
+			return nil
+		}
+		if err == nil && len(sample.Rows) < limit {
+			err = branch.Read(ctx, file, scan)
+		}
+	}
+	return sample, err
+}
+
+func (s *Sample) take(file *lake.File, rows lake.Rows, limit int) {
+	for position := rows.First; position < rows.End() && len(s.Rows) < limit; position++ {
+		if !file.Live(position) {
+			continue
+		}
+		cells := make([]*string, len(rows.Columns))
+		for i, column := range rows.Columns {
+			if row := int(position - rows.First); column.IsValid(row) {
+				cells[i] = new(cellText(column, row))
+			}
+		}
+		s.Rows = append(s.Rows, cells)
+	}
+}
+
+func cellText(column arrow.Array, row int) string {
+	switch values := column.(type) {
+	case *array.Decimal128:
+		return values.Value(row).ToString(values.DataType().(*arrow.Decimal128Type).Scale)
+	case *array.Binary:
+		return fmt.Sprintf(`\x%x`, values.Value(row))
+	case *array.Timestamp:
+		layout := "2006-01-02 15:04:05.999999"
+		if values.DataType().(*arrow.TimestampType).TimeZone != "" {
+			layout += "Z"
+		}
+		return time.UnixMicro(int64(values.Value(row))).UTC().Format(layout)
+	}
+	return column.ValueStr(row)
+}

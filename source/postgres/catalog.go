@@ -1,0 +1,234 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The queries here take no lock on any table, so DDL never holds them up.
+
+// class is a table or a partition.
+type class struct {
+	OID, Namespace              uint32
+	Schema, Name                string
+	Kind, Persistence, Identity string
+	Filenode, Parent            uint32
+	// Link changes whenever the partition is attached or detached.
+	Link string
+	// Born says that it was created as a partition, and so had no rows before.
+	Born                                 bool
+	Owned, Usable, Readable, RowSecurity bool
+}
+
+// ATTACH PARTITION rewrites the catalog row of every column, so one that still
+// dates from the same command as the system column ctid was never attached.
+const classesSQL = `
+	SELECT c.oid, c.relnamespace, n.nspname, c.relname, c.relkind::text, c.relpersistence::text, c.relreplident::text,
+	       c.relfilenode, coalesce(i.inhparent, 0), coalesce(i.xmin::text, ''),
+	       c.relispartition AND EXISTS (
+	           SELECT FROM pg_attribute a JOIN pg_attribute t ON t.attrelid = a.attrelid AND t.attnum = -1
+	           WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount > 0 AND a.xmin = t.xmin AND a.cmin = t.cmin),
+	       pg_has_role(c.relowner, 'USAGE'), coalesce(has_schema_privilege(n.oid, 'USAGE'), false),
+	       coalesce(has_table_privilege(c.oid, 'SELECT'), false), c.relrowsecurity AND row_security_active(c.oid)
+	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	LEFT JOIN pg_inherits i ON c.relispartition AND i.inhrelid = c.oid
+	WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
+	  AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND i.inhdetachpending IS NOT TRUE
+	ORDER BY c.oid`
+
+type attribute struct {
+	Table     uint32
+	Number    int16
+	Name      string
+	Type      uint32
+	Modifier  int32
+	TypeName  string
+	NotNull   bool
+	Generated string
+	Version   string
+	// Missing says that old rows take the column's value from the catalog.
+	Missing bool
+	Default uint32
+}
+
+// From version 18 a NOT NULL constraint may be NOT VALID.
+const attributesSQL = `
+	SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod),
+	       a.attnotnull AND (a.attrelid, a.attnum) NOT IN (
+	           SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0),
+	       a.attgenerated::text, a.xmin::text, a.atthasmissing, coalesce(d.oid, 0)
+	FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+	WHERE a.attrelid = ANY ($1) AND a.attnum > 0 AND NOT a.attisdropped
+	ORDER BY a.attrelid, a.attnum`
+
+// uniqueIndex is an index that could serve as a key.
+type uniqueIndex struct {
+	Table             uint32
+	Name              string
+	Primary, Identity bool
+	Columns           []string
+	// OperatorSchemas hold its comparison operators, where pg_catalog does not.
+	OperatorSchemas []string
+}
+
+const indexesSQL = `
+	SELECT i.indrelid, c.relname, i.indisprimary, i.indisreplident, k.columns,
+	       ARRAY(SELECT DISTINCT n.nspname::text FROM pg_opclass o JOIN pg_namespace n ON n.oid = o.opcnamespace
+	             WHERE o.oid = ANY (i.indclass) AND n.nspname <> 'pg_catalog' ORDER BY 1)
+	FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, LATERAL (
+	    SELECT array_agg(a.attname::text ORDER BY place) AS columns, bool_and(a.attnotnull) AS required
+	    FROM generate_series(0, i.indnkeyatts - 1) place
+	    JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[place]) k
+	WHERE i.indrelid = ANY ($1) AND i.indisunique AND i.indimmediate AND i.indisvalid
+	  AND i.indpred IS NULL AND i.indexprs IS NULL AND k.required
+	ORDER BY i.indisprimary DESC, i.indexrelid`
+
+// pgType is a type that a selected table uses, directly or not.
+type pgType struct {
+	OID                   uint32
+	Name, Kind, Delimiter string
+	Base, Element         uint32
+	BaseModifier          int32
+	Parts                 []uint32
+	// Shapes are what the text of stored values depends on: an enum's labels,
+	// a composite's fields.
+	Shapes []string
+}
+
+const typePartsSQL = `
+	SELECT part FROM (
+	    SELECT t.typbasetype UNION ALL SELECT t.typelem
+	    UNION ALL SELECT rngsubtype FROM pg_range WHERE t.typtype IN ('r', 'm') AND t.oid IN (rngtypid, rngmultitypid)
+	    UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0) parts (part)
+	WHERE part <> 0`
+
+const typesSQL = `
+	WITH RECURSIVE used (oid) AS (
+	    SELECT atttypid FROM pg_attribute WHERE attrelid = ANY ($1) AND attnum > 0
+	    UNION SELECT part FROM used JOIN pg_type t USING (oid), LATERAL (` + typePartsSQL + `) p)
+	SELECT t.oid, format_type(t.oid, -1), t.typtype::text, t.typdelim::text, t.typbasetype,
+	       CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem ELSE 0 END, t.typtypmod, ARRAY(` + typePartsSQL + `),
+	       ARRAY(SELECT oid || '=' || enumlabel FROM pg_enum WHERE enumtypid = t.oid
+	             UNION ALL SELECT t.oid || '(' || string_agg(attnum || ':' || atttypid, ',' ORDER BY attnum) || ')'
+	             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 HAVING count(*) > 0)
+	FROM used JOIN pg_type t USING (oid)`
+
+// listing is a table or a schema that the publication names.
+type listing struct {
+	// OID is the listing's own, which changes if it is dropped and added again.
+	OID, Table, Namespace uint32
+	// Filtered says that it has a row filter or a column list.
+	Filtered bool
+}
+
+const (
+	listingsSQL14 = `SELECT oid, prrelid, 0::oid, false FROM pg_publication_rel WHERE prpubid = $1`
+	listingsSQL   = `
+		SELECT oid, prrelid, 0::oid, prqual IS NOT NULL OR prattrs IS NOT NULL FROM pg_publication_rel WHERE prpubid = $1
+		UNION ALL SELECT oid, 0, pnnspid, false FROM pg_publication_namespace WHERE pnpubid = $1`
+)
+
+// catalog is one consistent reading of all that describes the selected tables.
+type catalog struct {
+	version  int
+	user     string
+	snapshot visibility
+	// publication is nil if it does not exist.
+	publication *publication
+	listings    []listing
+
+	classes    []class
+	roots      []class
+	children   map[uint32][]class
+	attributes map[uint32][]attribute
+	indexes    map[uint32][]uniqueIndex
+	types      map[uint32]pgType
+}
+
+func (s *Source) readCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
+	c := &catalog{}
+	err := tx.QueryRow(ctx, `SELECT current_setting('server_version_num')::int, current_user, pg_current_snapshot()::text`).
+		Scan(&c.version, &c.user, &c.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if c.publication, err = s.readPublication(ctx, tx); err != nil {
+		return nil, err
+	}
+	if c.classes, err = collect[class](tx.Query(ctx, classesSQL)); err != nil {
+		return nil, err
+	}
+	c.children = groupBy(c.classes, func(c class) uint32 { return c.Parent })
+	var roots, all []uint32
+	for _, root := range c.children[0] {
+		if s.config.Selects(root.name()) {
+			c.roots, roots = append(c.roots, root), append(roots, root.OID)
+			for _, member := range c.family(root) {
+				all = append(all, member.OID)
+			}
+		}
+	}
+	if err := c.readDetails(ctx, tx, roots, all); err != nil {
+		return nil, err
+	}
+	return c, c.readListings(ctx, tx)
+}
+
+func (c *catalog) readDetails(ctx context.Context, tx pgx.Tx, roots, all []uint32) error {
+	attributes, err := collect[attribute](tx.Query(ctx, attributesSQL, roots))
+	if err != nil {
+		return err
+	}
+	indexes, err := collect[uniqueIndex](tx.Query(ctx, indexesSQL, all))
+	if err != nil {
+		return err
+	}
+	types, err := collect[pgType](tx.Query(ctx, typesSQL, roots))
+	c.attributes = groupBy(attributes, func(a attribute) uint32 { return a.Table })
+	c.indexes = groupBy(indexes, func(i uniqueIndex) uint32 { return i.Table })
+	c.types = map[uint32]pgType{}
+	for _, t := range types {
+		c.types[t.OID] = t
+	}
+	return err
+}
+
+func (c *catalog) readListings(ctx context.Context, tx pgx.Tx) (err error) {
+	sql := listingsSQL
+	if c.version < 150000 {
+		sql = listingsSQL14
+	}
+	if c.publication != nil {
+		c.listings, err = collect[listing](tx.Query(ctx, sql, c.publication.OID))
+	}
+	return err
+}
+
+// family lists a table and its partitions at every level.
+func (c *catalog) family(table class) []class {
+	family := []class{table}
+	for _, child := range c.children[table.OID] {
+		family = append(family, c.family(child)...)
+	}
+	return family
+}
+
+type catalogRow interface {
+	class | attribute | uniqueIndex | pgType | listing
+}
+
+func collect[T catalogRow](rows pgx.Rows, err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+}
+
+func groupBy[T catalogRow](rows []T, key func(T) uint32) map[uint32][]T {
+	groups := map[uint32][]T{}
+	for _, row := range rows {
+		groups[key(row)] = append(groups[key(row)], row)
+	}
+	return groups
+}

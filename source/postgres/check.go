@@ -1,0 +1,101 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/berglift/berglift/change"
+)
+
+// Check lists the prerequisites of the server and of each selected table, and
+// returns the tables' names, or nil if it cannot read them. It changes nothing.
+func (s *Source) Check(ctx context.Context) (findings []change.Finding, tables []change.Name) {
+	found, err := s.inspect(ctx)
+	if err != nil {
+		return []change.Finding{unmet("source", err.Error(), "correct --source or the PG* variables, and let this host in through pg_hba.conf")}, nil
+	}
+	findings = append(s.unmet(found), s.checkGivenSlot(found)...)
+	if _, err := s.identifySystem(ctx); err != nil {
+		findings = append(findings, unmet("source", "no replication connection: "+err.Error(),
+			fmt.Sprintf("ALTER ROLE %[1]s REPLICATION (RDS: GRANT rds_replication TO %[1]s), and keep one of max_wal_senders free", quote(found.user))))
+	}
+	if len(findings) == 0 {
+		findings = append(findings, change.Finding{
+			Level: change.Met, Subject: "source",
+			Message: fmt.Sprintf("PostgreSQL %d.%d at %s allows logical replication", found.version/10000, found.version%10000, s.Address()),
+		})
+	}
+	if found.version < oldestVersion {
+		return findings, nil
+	}
+	tableFindings, tables := s.checkTables(ctx)
+	return append(append(findings, s.warnings(found)...), tableFindings...), tables
+}
+
+func unmet(subject, message, fix string) change.Finding {
+	return change.Finding{Level: change.Unmet, Subject: subject, Message: message, Fix: fix}
+}
+
+// checkGivenSlot checks a slot that a DBA is to have made.
+func (s *Source) checkGivenSlot(found server) []change.Finding {
+	create := fmt.Sprintf("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", quoteLiteral(s.slot))
+	switch {
+	case s.ownsSlot():
+	case found.slot == nil:
+		return []change.Finding{unmet("source", "slot "+s.slot+" does not exist", create)}
+	case found.slot.Lost:
+		drop := fmt.Sprintf("SELECT pg_drop_replication_slot(%s); ", quoteLiteral(s.slot))
+		return []change.Finding{unmet("source", "slot "+s.slot+" has been invalidated", drop+create)}
+	}
+	return nil
+}
+
+func (s *Source) warnings(found server) (findings []change.Finding) {
+	warn := func(message, fix string) {
+		findings = append(findings, change.Finding{Level: change.Warning, Subject: "source", Message: message, Fix: fix})
+	}
+	if !found.slotWALCapped {
+		warn("max_slot_wal_keep_size is -1, so the slot can fill the server's disk while the daemon is down",
+			"ALTER SYSTEM SET max_slot_wal_keep_size = '50GB'; SELECT pg_reload_conf(); with a size that the disk can spare")
+	}
+	if missesJoiningWrites(found.version) && !s.ownsPublication() {
+		warn("this minor version can lose rows when a table is added to the publication while a transaction writes to it",
+			"upgrade to 14.18, 15.13, 16.9, 17.5 or later, or run LOCK TABLE … IN SHARE MODE in the transaction that adds it")
+	}
+	if found.encoding == "SQL_ASCII" {
+		warn("the database's encoding is SQL_ASCII, and text that is not valid UTF-8 stops capture", "convert the database to UTF8")
+	}
+	return findings
+}
+
+func (s *Source) checkTables(ctx context.Context) (findings []change.Finding, tables []change.Name) {
+	current, err := s.refresh(ctx)
+	if err != nil {
+		return []change.Finding{unmet("source", err.Error(), "")}, nil
+	}
+	tables, fit := []change.Name{}, 0
+	for _, table := range current.tables {
+		tables = append(tables, table.Name)
+		if cmp.Or(table.Unfit, table.Unreadable) == "" {
+			fit++
+		}
+		for _, cause := range []string{table.Unfit, table.Unreadable} {
+			if cause != "" {
+				findings = append(findings, splitRemedy(table.Name, cause))
+			}
+		}
+	}
+	summary := change.Finding{Level: change.Met, Subject: "tables", Message: fmt.Sprintf("%d of %d selected can be replicated", fit, len(tables))}
+	if len(tables) == 0 {
+		summary.Level, summary.Message = change.Warning, "none is selected"
+	}
+	return append(findings, summary), tables
+}
+
+// splitRemedy takes apart a "cause; remedy".
+func splitRemedy(table change.Name, text string) change.Finding {
+	cause, remedy, _ := strings.Cut(text, "; ")
+	return unmet(table.String(), cause, remedy)
+}

@@ -1,0 +1,87 @@
+package postgres
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/change"
+)
+
+// routes leads from the relations that the log names to the followed tables.
+type routes struct {
+	announced map[uint32]*pglogrepl.RelationMessage
+	// targets has an entry for each followed table that is not partitioned,
+	// and for each leaf of one that is.
+	targets map[uint32]*target
+}
+
+// target is a followed table.
+type target struct {
+	feed       *capture.Feed
+	definition definition
+	rows       *rowDecoder
+	leaves     int
+	// layouts says, by leaf, where each column is in its tuples.
+	layouts map[uint32][]int
+}
+
+func newRoutes() routes {
+	return routes{announced: map[uint32]*pglogrepl.RelationMessage{}, targets: map[uint32]*target{}}
+}
+
+// Follow implements capture.Log.
+func (r routes) Follow(feed *capture.Feed) {
+	r.Unfollow(feed.Table.Name)
+	t := &target{feed: feed, definition: definitionOf(feed.Table), layouts: map[uint32][]int{}}
+	t.rows = newRowDecoder(feed.Table.Schema, t.definition, feed.Rows)
+	for _, part := range t.definition.Parts {
+		if part.Filenode != 0 {
+			r.targets[part.OID] = t
+			t.leaves++
+		}
+	}
+}
+
+// Unfollow implements capture.Log.
+func (r routes) Unfollow(name change.Name) {
+	maps.DeleteFunc(r.targets, func(_ uint32, t *target) bool { return t.feed.Table.Name == name })
+}
+
+func (r routes) announce(relation *pglogrepl.RelationMessage) {
+	r.announced[relation.RelationID] = relation
+	if t := r.targets[relation.RelationID]; t != nil {
+		delete(t.layouts, relation.RelationID)
+	}
+}
+
+// layout checks the columns that the log announced for a leaf against the
+// table's. A partition may have them in an order of its own.
+func (r routes) layout(t *target, leaf uint32) ([]int, error) {
+	if layout := t.layouts[leaf]; layout != nil {
+		return layout, nil
+	}
+	relation, schema := r.announced[leaf], t.feed.Table.Schema
+	if relation == nil || len(relation.Columns) != len(schema.Columns) {
+		return nil, errors.New("its schema changed: the log has rows with other columns")
+	}
+	layout := make([]int, len(schema.Columns))
+	for place, logged := range relation.Columns {
+		column := columnIndex(schema, logged.Name)
+		if column < 0 || t.definition.Columns[column].Type != logged.DataType || t.definition.Columns[column].Modifier != logged.TypeModifier {
+			return nil, fmt.Errorf("its schema changed: the log has rows with another column %q", logged.Name)
+		}
+		layout[column] = place
+	}
+	const partOfIdentity = 1
+	for _, column := range schema.Key {
+		if relation.Columns[layout[column]].Flags&partOfIdentity == 0 {
+			return nil, errors.New("its schema changed: the log has rows from a time when its replica identity was not its key")
+		}
+	}
+	t.layouts[leaf] = layout
+	return layout, nil
+}

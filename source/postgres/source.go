@@ -1,0 +1,201 @@
+// Package postgres is all that speaks to PostgreSQL: its log, its catalog,
+// its slot and publication, and the reading of ranges.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/internal/slug"
+	"github.com/berglift/berglift/source/postgres/codec"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// catalogTimeout bounds the queries that read no table.
+	catalogTimeout = 30 * time.Second
+	longestName    = 63
+)
+
+// Config says which database to read, and how.
+type Config struct {
+	URL string
+	// Name is the pipeline's. It defaults to the database's.
+	Name string
+	// Slot and Publication name ones that a DBA made. Empty ones are ours.
+	Slot, Publication string
+	Selects           func(change.Name) bool
+	// Readers is how many ranges are read at once.
+	Readers int
+	Logger  *slog.Logger
+}
+
+// Source is one database.
+type Source struct {
+	config            Config
+	connection        *pgconn.Config
+	slot, publication string
+	// control serves probes and the catalog, so that loads cannot starve them.
+	control, readers *pgxpool.Pool
+	// system is the server's identifier, once a Resume has accepted it.
+	system   atomic.Pointer[string]
+	retained atomic.Int64
+	// walsender is the process behind our last connection to the log.
+	walsender atomic.Uint32
+
+	surveying sync.Mutex
+	latest    atomic.Pointer[survey]
+	// vacant remembers which attached partitions were empty when first seen.
+	vacant map[attachment]bool
+
+	mu sync.Mutex
+	// reads ends when the server stops answering, and is then replaced.
+	reads     context.Context
+	stopReads context.CancelFunc
+}
+
+// New reads the URL and the PG* variables. It does not connect yet.
+func New(config Config) (*Source, error) {
+	pool, err := pgxpool.ParseConfig(config.URL)
+	if err != nil {
+		return nil, fmt.Errorf("read --source: %w", err)
+	}
+	connection := &pool.ConnConfig.Config
+	connection.Database = cmp.Or(connection.Database, connection.User)
+	connection.ConnectTimeout = cmp.Or(connection.ConnectTimeout, connectTimeout)
+	pinSettings(connection.RuntimeParams)
+	config.Name = cmp.Or(config.Name, connection.Database)
+	own := ownPrefix + slug.Make(config.Name, longestName-len(ownPrefix))
+	s := &Source{
+		config: config, connection: connection.Copy(),
+		slot: cmp.Or(config.Slot, own), publication: cmp.Or(config.Publication, own),
+	}
+	s.reads, s.stopReads = context.WithCancel(context.Background())
+	pool.AfterConnect, pool.MaxConnIdleTime = s.vet, time.Minute
+	if s.control, err = newPool(pool, 3); err != nil {
+		return nil, err
+	}
+	s.readers, err = newPool(pool, config.Readers)
+	return s, err
+}
+
+const ownPrefix = "berglift_"
+
+func newPool(template *pgxpool.Config, size int) (*pgxpool.Pool, error) {
+	config := template.Copy()
+	config.MinConns, config.MaxConns = 0, int32(max(1, size))
+	return pgxpool.NewWithConfig(context.Background(), config)
+}
+
+// pinSettings makes every connection behave alike, whatever the server, the
+// database, the role or the environment prefers.
+func pinSettings(params map[string]string) {
+	pinned := codec.Settings()
+	maps.Copy(pinned, map[string]string{
+		"search_path":                     "pg_catalog",
+		"standard_conforming_strings":     "on",
+		"default_transaction_isolation":   "read committed",
+		"default_transaction_read_only":   "off",
+		"statement_timeout":               "0",
+		"lock_timeout":                    "10s",
+		"jit":                             "off",
+		"max_parallel_workers_per_gather": "0",
+		// Hidden rows become an error rather than a short copy.
+		"row_security": "off",
+		// A probe must be flushed to be decoded, but must not wait for a standby.
+		"synchronous_commit": "local",
+	})
+	for name := range pinned {
+		maps.DeleteFunc(params, func(given, _ string) bool { return strings.EqualFold(given, name) })
+	}
+	maps.Copy(params, pinned)
+	params["application_name"] = cmp.Or(params["application_name"], "berglift")
+}
+
+// vet keeps a pooled connection from reaching another server than the log's.
+func (s *Source) vet(ctx context.Context, conn *pgx.Conn) error {
+	expected := s.system.Load()
+	if expected == nil {
+		return nil
+	}
+	var system int64
+	var standby bool
+	if err := conn.QueryRow(ctx, `SELECT system_identifier, pg_is_in_recovery() FROM pg_control_system()`).Scan(&system, &standby); err != nil {
+		return err
+	}
+	if standby || strconv.FormatUint(uint64(system), 10) != *expected {
+		return errors.New("a standby or another server now answers at the source's address")
+	}
+	return nil
+}
+
+// Name is the pipeline's name.
+func (s *Source) Name() string { return s.config.Name }
+
+// Address implements capture.Source.
+func (s *Source) Address() string {
+	return net.JoinHostPort(s.connection.Host, strconv.Itoa(int(s.connection.Port))) + "/" + s.connection.Database
+}
+
+// RetainedBytes is how much WAL the slot held at the last probe.
+func (s *Source) RetainedBytes() int64 { return s.retained.Load() }
+
+// Close ends the pooled connections.
+func (s *Source) Close() {
+	s.stopReads()
+	s.control.Close()
+	s.readers.Close()
+}
+
+// sever gives up on every pooled connection. One whose packets vanish would
+// otherwise hold its read for ever.
+func (s *Source) sever() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopReads()
+	s.reads, s.stopReads = context.WithCancel(context.Background())
+	s.control.Reset()
+	s.readers.Reset()
+}
+
+// severable returns a context that also ends at the next sever.
+func (s *Source) severable(ctx context.Context) (context.Context, func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.reads, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// classify says whether a failure to connect is the server's answer or its
+// silence.
+func classify(err error) error {
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	const invalidAuthorization, noSuchDatabase, insufficientPrivilege = "28", "3D000", "42501"
+	if answered && (strings.HasPrefix(refusal.Code, invalidAuthorization) || refusal.Code == noSuchDatabase || refusal.Code == insufficientPrivilege) {
+		return fmt.Errorf("%w: %w", capture.ErrUnusable, err)
+	}
+	return fmt.Errorf("%w: %w", capture.ErrUnreachable, err)
+}
+
+func quote(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
+
+func quoteName(name change.Name) string { return quote(name.Schema, name.Table) }
+
+func quoteLiteral(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
