@@ -30,7 +30,7 @@ type Kafka struct {
 	// The listeners' addresses.
 	direct, proxied, controller string
 	proxy                       *Proxy
-	process                     *process
+	process                     *Process
 }
 
 // StartKafka formats a broker's storage and returns once it serves requests.
@@ -71,10 +71,10 @@ func (k *Kafka) Proxy() *Proxy { return k.proxy }
 func (k *Kafka) LogFile() string { return filepath.Join(k.dir, "kafka.log") }
 
 // Pause freezes the broker with its connections open.
-func (k *Kafka) Pause() error { return k.process.signal(syscall.SIGSTOP) }
+func (k *Kafka) Pause() error { return k.process.Signal(syscall.SIGSTOP) }
 
 // Resume undoes Pause.
-func (k *Kafka) Resume() error { return k.process.signal(syscall.SIGCONT) }
+func (k *Kafka) Resume() error { return k.process.Signal(syscall.SIGCONT) }
 
 // Stop shuts the broker down in order, paused or not. It is not killed: a lone
 // broker is fenced as it recovers, and a fenced one drops the markers that it
@@ -83,25 +83,25 @@ func (k *Kafka) Stop() error {
 	if err := k.Resume(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
-	return k.process.stop(syscall.SIGTERM)
+	return k.process.Stop(syscall.SIGTERM)
 }
 
 // Start starts a stopped broker again, on the same ports.
 func (k *Kafka) Start() error {
-	if k.process.running() {
+	if k.process.Running() {
 		return errors.New("kafka is already running")
 	}
 	before := k.countStarts()
 	var err error
-	if k.process, err = startProcess(k.java("kafka.Kafka", k.configFile()), k.LogFile(), syscall.SIGKILL); err != nil {
+	if k.process, err = StartProcess(k.java("kafka.Kafka", k.configFile()), k.LogFile(), syscall.SIGKILL); err != nil {
 		return fmt.Errorf("start kafka: %w", err)
 	}
-	return k.process.await(func() bool { return k.countStarts() > before })
+	return k.process.Await(func() bool { return k.countStarts() > before })
 }
 
 // Close stops the broker and removes its files.
 func (k *Kafka) Close() error {
-	return errors.Join(k.proxy.Close(), k.process.stop(syscall.SIGKILL), os.RemoveAll(k.dir))
+	return errors.Join(k.proxy.Close(), k.process.Stop(syscall.SIGKILL), os.RemoveAll(k.dir))
 }
 
 func (k *Kafka) countStarts() int {

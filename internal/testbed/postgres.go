@@ -34,7 +34,7 @@ type Postgres struct {
 	port    int
 	tls     bool
 	owner   *syscall.Credential // nil unless this program runs as root
-	process *process
+	process *Process
 }
 
 // PostgresMajors lists the installed major versions, oldest first.
@@ -115,23 +115,23 @@ func (p *Postgres) LogFile() string { return filepath.Join(p.dir, "postgres.log"
 
 // Start starts a stopped server again, on the same port.
 func (p *Postgres) Start() error {
-	if p.process.running() {
+	if p.process.Running() {
 		return errors.New("postgres is already running")
 	}
 	var err error
-	if p.process, err = startProcess(p.command("postgres"), p.LogFile(), syscall.SIGQUIT); err != nil {
+	if p.process, err = StartProcess(p.command("postgres"), p.LogFile(), syscall.SIGQUIT); err != nil {
 		return fmt.Errorf("start postgres: %w", err)
 	}
-	return p.process.await(p.ready)
+	return p.process.Await(p.ready)
 }
 
 // Stop shuts the server down in pg_ctl's mode "fast" or "immediate".
 func (p *Postgres) Stop(mode string) error {
 	switch mode {
 	case "fast":
-		return p.process.stop(syscall.SIGINT)
+		return p.process.Stop(syscall.SIGINT)
 	case "immediate":
-		return p.process.stop(syscall.SIGQUIT)
+		return p.process.Stop(syscall.SIGQUIT)
 	default:
 		return fmt.Errorf("unknown shutdown mode %q: use fast or immediate", mode)
 	}

@@ -13,17 +13,17 @@ import (
 // patience bounds a start or a stop. It is long because tests share few cores.
 const patience = 2 * time.Minute
 
-// process is a child that does not outlive this program.
-type process struct {
+// Process is a child that does not outlive this program.
+type Process struct {
 	cmd    *exec.Cmd
 	log    string
 	exited chan struct{}
 	err    error // set before exited is closed
 }
 
-// startProcess starts cmd and appends its output, unless already redirected, to
+// StartProcess starts cmd and appends its output, unless already redirected, to
 // the file log. The child is sent orphanSignal if this program dies first.
-func startProcess(cmd *exec.Cmd, log string, orphanSignal syscall.Signal) (*process, error) {
+func StartProcess(cmd *exec.Cmd, log string, orphanSignal syscall.Signal) (*Process, error) {
 	out, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func startProcess(cmd *exec.Cmd, log string, orphanSignal syscall.Signal) (*proc
 	}
 	tieToParent(cmd.SysProcAttr, orphanSignal)
 
-	p := &process{cmd: cmd, log: log, exited: make(chan struct{})}
+	p := &Process{cmd: cmd, log: log, exited: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// Linux signals the child when the thread that forked it ends, so that
@@ -58,8 +58,8 @@ func startProcess(cmd *exec.Cmd, log string, orphanSignal syscall.Signal) (*proc
 	return p, nil
 }
 
-// running is false for a nil process, which stands for one never started.
-func (p *process) running() bool {
+// Running is false for a nil process, which stands for one never started.
+func (p *Process) Running() bool {
 	if p == nil {
 		return false
 	}
@@ -71,8 +71,8 @@ func (p *process) running() bool {
 	}
 }
 
-// await polls until ready holds, and fails as soon as the process exits.
-func (p *process) await(ready func() bool) error {
+// Await polls until ready holds, and fails as soon as the process exits.
+func (p *Process) Await(ready func() bool) error {
 	deadline := time.After(patience)
 	for !ready() {
 		select {
@@ -86,16 +86,26 @@ func (p *process) await(ready func() bool) error {
 	return nil
 }
 
-func (p *process) signal(sig syscall.Signal) error {
-	if !p.running() {
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// ExitCode waits for the exit. It is -1 if a signal ended the process.
+func (p *Process) ExitCode() int {
+	<-p.exited
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// Signal returns os.ErrProcessDone if the process has ended.
+func (p *Process) Signal(sig syscall.Signal) error {
+	if !p.Running() {
 		return os.ErrProcessDone
 	}
 	return p.cmd.Process.Signal(sig)
 }
 
-// stop sends sig and waits for the exit. A process that has ended is left be.
-func (p *process) stop(sig syscall.Signal) error {
-	if err := p.signal(sig); errors.Is(err, os.ErrProcessDone) {
+// Stop sends sig and waits for the exit. A process that has ended is left be.
+func (p *Process) Stop(sig syscall.Signal) error {
+	if err := p.Signal(sig); errors.Is(err, os.ErrProcessDone) {
 		return nil
 	} else if err != nil {
 		return err
@@ -104,14 +114,14 @@ func (p *process) stop(sig syscall.Signal) error {
 	case <-p.exited:
 		return nil
 	case <-time.After(patience):
-		_ = p.signal(syscall.SIGKILL)
+		_ = p.Signal(syscall.SIGKILL)
 		<-p.exited
 		return p.failure("was killed, not having stopped after " + patience.String())
 	}
 }
 
 // failure quotes the end of the log, since Close removes the file.
-func (p *process) failure(what string) error {
+func (p *Process) failure(what string) error {
 	const tail = 4096
 	text, _ := os.ReadFile(p.log)
 	return fmt.Errorf("%s %s; its log ends:\n%s", p.cmd.Path, what, text[max(0, len(text)-tail):])

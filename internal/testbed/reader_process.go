@@ -52,7 +52,7 @@ func StartPyIcebergReader() (*Reader, error) {
 // readerProcess answers each line of JSON with one line of JSON.
 type readerProcess struct {
 	dir     string
-	process *process
+	process *Process
 
 	mu       sync.Mutex
 	requests *json.Encoder
@@ -106,7 +106,7 @@ func (r *readerProcess) launch(cmd *exec.Cmd) error {
 
 	r.requests, r.replies = json.NewEncoder(requests), bufio.NewReaderSize(replies, 64<<10)
 	cmd.Stdin, cmd.Stdout = stdin, stdout
-	r.process, err = startProcess(cmd, filepath.Join(r.dir, "reader.log"), syscall.SIGKILL)
+	r.process, err = StartProcess(cmd, filepath.Join(r.dir, "reader.log"), syscall.SIGKILL)
 	return err
 }
 
@@ -128,7 +128,7 @@ func (r *readerProcess) readLine() ([]byte, error) {
 }
 
 func (r *readerProcess) close() error {
-	err := r.process.stop(syscall.SIGKILL)
+	err := r.process.Stop(syscall.SIGKILL)
 	for _, pipe := range r.pipes {
 		_ = pipe.Close()
 	}
