@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/procfs"
+
+	"github.com/berglift/berglift/integration/rig"
+	"github.com/berglift/berglift/internal/testbed"
+)
+
+const database = "postgres"
+
+// bench is the servers that all measurements share.
+type bench struct {
+	options
+	postgres *testbed.Postgres
+	reader   *testbed.Reader
+	conn     *pgx.Conn
+	// transactions counts those of the workload so far.
+	transactions int
+	closers      []func() error
+}
+
+func newBench(ctx context.Context, o options) (b *bench, err error) {
+	b = &bench{options: o}
+	b.postgres, err = testbed.StartPostgres(testbed.PostgresOptions{Durable: true, Settings: map[string]string{
+		"shared_buffers": "4GB", "max_wal_size": "32GB", "checkpoint_timeout": "1h", "autovacuum": "off",
+	}})
+	if err != nil {
+		return b, err
+	}
+	b.closers = append(b.closers, b.postgres.Close)
+	if b.reader, err = testbed.StartJavaReader(); err != nil {
+		return b, err
+	}
+	b.closers = append(b.closers, b.reader.Close)
+	if b.conn, err = pgx.Connect(ctx, b.postgres.URL(database)); err != nil {
+		return b, err
+	}
+	return b, b.exec(ctx, schemaSQL)
+}
+
+func (b *bench) close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (b *bench) exec(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if _, err := b.conn.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// timeTool times one of Postgres's programs, whose output goes to /dev/null.
+func (b *bench) timeTool(ctx context.Context, name string, args ...string) (time.Duration, error) {
+	command := exec.CommandContext(ctx, b.postgres.Bin(name), append([]string{"--dbname", b.postgres.URL(database)}, args...)...)
+	began := time.Now()
+	if err := command.Run(); err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
+	return time.Since(began), nil
+}
+
+// withPipeline runs use on a daemon that is not started yet, and tears it down.
+func (b *bench) withPipeline(use func(*rig.Daemon) error, flags ...string) error {
+	daemon, err := (&rig.Binary{Path: b.binary}).NewDaemon(b.postgres.URL(database), append(flags, "--name", "bench")...)
+	if err != nil {
+		return err
+	}
+	defer daemon.Close()
+	if err := use(daemon); err != nil {
+		return fmt.Errorf("%w\n%s", err, daemon.Log())
+	}
+	if _, err := daemon.Stop(); err != nil {
+		return err
+	}
+	if err := b.awaitIdleSlots(); err != nil {
+		return err
+	}
+	return succeed(daemon.Run("teardown", "--execute"))
+}
+
+func (b *bench) awaitIdleSlots() error {
+	return b.exec(context.Background(),
+		`DO $$ BEGIN WHILE EXISTS (SELECT FROM pg_replication_slots WHERE active) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$`)
+}
+
+func succeed(result rig.Result, err error) error {
+	if err == nil && result.Code != 0 {
+		return errors.New(result.String())
+	}
+	return err
+}
+
+func awaitZeroLag(daemon *rig.Daemon) error { return succeed(daemon.Run("wait", "--timeout", "30m")) }
+
+// usage is what a daemon has taken since it started.
+type usage struct {
+	cpu       time.Duration
+	peakBytes int64
+}
+
+func usageOf(daemon *rig.Daemon) (usage, error) {
+	process, err := procfs.NewProc(daemon.PID())
+	if err != nil {
+		return usage{}, err
+	}
+	stat, statErr := process.Stat()
+	status, statusErr := process.NewStatus()
+	return usage{cpu: time.Duration(stat.CPUTime() * float64(time.Second)), peakBytes: int64(status.VmHWM)}, errors.Join(statErr, statusErr)
+}
+
+// timeCatchUp times a daemon from its start until `wait` returns, stops it, and
+// checks its table.
+func (b *bench) timeCatchUp(ctx context.Context, daemon *rig.Daemon) (r round, err error) {
+	began := time.Now()
+	if err := daemon.Launch(); err != nil {
+		return r, err
+	}
+	if err := awaitZeroLag(daemon); err != nil {
+		return r, err
+	}
+	r.product = time.Since(began)
+	if r.usage, err = usageOf(daemon); err != nil {
+		return r, err
+	}
+	if _, err := daemon.Stop(); err != nil {
+		return r, err
+	}
+	return r, b.check(ctx, daemon)
+}
+
+// check compares the row count and four sums, which every change moves.
+func (b *bench) check(ctx context.Context, daemon *rig.Daemon) error {
+	var wantCount int64
+	var want []string
+	err := b.conn.QueryRow(ctx, `SELECT count(*), ARRAY[sum(id), sum(customer_id), sum(amount), sum(quantity)]::text[] FROM orders`).Scan(&wantCount, &want)
+	if err != nil {
+		return err
+	}
+	table := testbed.TableRef{Catalog: daemon.Catalog(), Namespace: "public", Name: "orders"}
+	count, sums, err := b.reader.Totals(table, "id", "customer_id", "amount", "quantity")
+	if err == nil && (count != wantCount || !slices.Equal(sums, want)) {
+		return fmt.Errorf("the lake has %d rows with sums %v, the source %d with %v", count, sums, wantCount, want)
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+// Command bench measures berglift beside the source's own limits, in one run,
+// and checks each result with Iceberg's Java library.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+)
+
+type options struct {
+	binary, only                     string
+	rows, changes, hugeRows, seconds int
+	rounds                           int
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.binary, "binary", "bin/berglift", "the program to measure")
+	flag.StringVar(&o.only, "only", "load,drain,kafka,latency,transaction", "the measurements to take")
+	flag.IntVar(&o.rows, "rows", 5_000_000, "rows in the table")
+	flag.IntVar(&o.changes, "changes", 2_000_000, "changes in a drain")
+	flag.IntVar(&o.hugeRows, "transaction-rows", 10_000_000, "rows in the huge transaction")
+	flag.IntVar(&o.seconds, "seconds", 60, "length of the latency run")
+	flag.IntVar(&o.rounds, "rounds", 3, "rounds of the load and of each drain")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options) (err error) {
+	b, err := newBench(ctx, o)
+	defer func() { err = errors.Join(err, b.close()) }()
+	if err != nil {
+		return err
+	}
+	var results []result
+	for _, measurement := range []struct {
+		name string
+		take func(context.Context) (result, error)
+	}{
+		{"load", b.load},
+		{"drain", b.drainOnDisk},
+		{"kafka", b.drainThroughKafka},
+		{"latency", b.latency},
+		{"transaction", b.hugeTransaction},
+	} {
+		if !slices.Contains(strings.Split(o.only, ","), measurement.name) {
+			continue
+		}
+		r, err := measurement.take(ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", measurement.name, err)
+		}
+		results = append(results, r)
+	}
+	return printResults(os.Stdout, results)
+}
