@@ -103,13 +103,11 @@ func (a *applier) catchUp(ctx context.Context) error {
 
 func (a *applier) reread(ctx context.Context, lacking []change.Keys) error {
 	chunk := chunk{merger: a.merger}
-	for _, keys := range lacking {
-		err := a.Copier.Reread(ctx, a.entry.Table, keys, a.entry.Began, func(batch change.Batch) error {
-			return chunk.add(ctx, batch)
-		})
-		if err != nil {
-			return err
-		}
+	err := a.Copier.Reread(ctx, a.entry.Table, lacking, a.entry.Began, func(batch change.Batch) error {
+		return chunk.add(ctx, batch)
+	})
+	if err != nil {
+		return err
 	}
 	return chunk.flush(ctx)
 }

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"context"
+	"fmt"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
@@ -68,14 +69,23 @@ func (c *Copier) throttle(ctx context.Context, rows int64) error {
 	return nil
 }
 
-// Reread gives the current rows with the given keys to emit.
-func (c *Copier) Reread(ctx context.Context, table change.Table, keys change.Keys, commit change.Commit, emit func(change.Batch) error) error {
+// Reread gives the current rows with the given keys to emit. They are no older
+// than the log that named the keys, although that can be ahead of what reads see.
+func (c *Copier) Reread(ctx context.Context, table change.Table, lists []change.Keys, commit change.Commit, emit func(change.Batch) error) error {
+	if err := c.source.Settle(ctx, table); err != nil {
+		return fmt.Errorf("wait for open transactions: %w", err)
+	}
 	if err := c.workers.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer c.workers.Release(1)
-	if err := c.throttle(ctx, int64(keys.Originals.Len())); err != nil {
-		return err
+	for _, keys := range lists {
+		if err := c.throttle(ctx, int64(keys.Originals.Len())); err != nil {
+			return err
+		}
+		if err := c.source.ReadKeys(ctx, table, keys, commit, emit); err != nil {
+			return fmt.Errorf("read rows again: %w", err)
+		}
 	}
-	return c.source.ReadKeys(ctx, table, keys, commit, emit)
+	return nil
 }
