@@ -61,7 +61,7 @@ func newSizer(budget Budget, rows, bytes int64) sizer {
 
 func (s *sizer) observe(rows, bytes int64, took time.Duration) {
 	if rows > 0 {
-		byTime := float64(rows) * rangeTime.Seconds() / took.Seconds()
+		byTime := float64(rows) * rangeTime.Seconds() / max(took, time.Millisecond).Seconds()
 		s.rows = min(rows*rangeBytes/max(1, bytes), int64(byTime))
 	}
 }
