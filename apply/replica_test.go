@@ -1,0 +1,143 @@
+package apply_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/berglift/berglift/apply"
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/lake"
+)
+
+// eachShape runs a property on every shape, with seeds that BERGLIFT_TEST_SEED repeats.
+func eachShape(t *testing.T, property func(*replica, *history)) {
+	t.Parallel()
+	seed := rand.Uint64()
+	if given := os.Getenv("BERGLIFT_TEST_SEED"); given != "" {
+		var err error
+		seed, err = strconv.ParseUint(given, 10, 64)
+		must(t, err)
+	}
+	t.Logf("BERGLIFT_TEST_SEED=%d", seed)
+	for i, s := range shapes() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, uint64(i)))
+			property(newReplica(t, s, random), newHistory(s, random))
+		})
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var tableName = change.Name{Schema: "public", Table: "t"}
+
+// replica is a table in an embedded lake, with a merger on one of its branches.
+type replica struct {
+	shape
+	t      *testing.T
+	random *rand.Rand
+	lake   *lake.Lake
+	cache  string
+	branch *lake.Branch
+	merger *apply.Merger
+}
+
+func newReplica(t *testing.T, s shape, random *rand.Rand) *replica {
+	dir := t.TempDir()
+	r := &replica{shape: s, t: t, random: random, cache: filepath.Join(dir, "cache")}
+	r.lake = lake.New(lake.Config{Catalog: filepath.Join(dir, "catalog.db"), Warehouse: dir})
+	table, err := r.lake.Create(t.Context(), tableName, "test", s.schema)
+	must(t, err)
+	r.use(table.Stage(s.schema))
+	t.Cleanup(func() {
+		r.merger.Close()
+		must(t, r.lake.Close())
+	})
+	return r
+}
+
+func (r *replica) use(branch *lake.Branch) {
+	merger, err := apply.New(branch, r.schema, r.cache)
+	must(r.t, err)
+	r.branch, r.merger = branch, merger
+}
+
+func (r *replica) table() *lake.Table {
+	table, err := r.lake.Load(r.t.Context(), tableName, "test")
+	must(r.t, err)
+	return table
+}
+
+// open gives what the catalog has on ref.
+func (r *replica) open(ref lake.Ref) *lake.Branch {
+	branch, err := r.table().Open(ref, r.schema)
+	must(r.t, err)
+	return branch
+}
+
+// merge cuts steps into frames, and those into merges, at random.
+func (r *replica) merge(steps []step) {
+	var batches []change.Batch
+	for len(steps) > 0 {
+		count := 1 + r.random.IntN(len(steps))
+		batches, steps = append(batches, r.throughFrame(steps[:count])), steps[count:]
+		if len(steps) == 0 || r.random.IntN(4) == 0 {
+			must(r.t, r.merger.Merge(r.t.Context(), batches))
+			batches = nil
+		}
+	}
+}
+
+func (r *replica) throughFrame(steps []step) change.Batch {
+	frame, err := new(change.FrameEncoder).Encode(r.batch(steps))
+	must(r.t, err)
+	batch, err := change.DecodeFrame(frame)
+	must(r.t, err)
+	return batch
+}
+
+// requirePublished compares main, as the catalog has it, with the history's map.
+func (r *replica) requirePublished(h *history) {
+	r.t.Helper()
+	source := r.batch(h.read(everyKey))
+	surplus := map[string]int{}
+	for i := range source.Len() {
+		surplus[spell(source.Columns, i)]--
+	}
+	for _, spelt := range r.liveRows(r.open(lake.Main)) {
+		if surplus[spelt]++; surplus[spelt] == 0 {
+			delete(surplus, spelt)
+		}
+	}
+	for spelt, count := range surplus {
+		r.t.Fatalf("after %d steps %d rows differ; the lake has %+d of %s", len(h.log), len(surplus), count, spelt)
+	}
+}
+
+func (r *replica) liveRows(branch *lake.Branch) (spelt []string) {
+	var scan lake.Scan
+	for column := range r.schema.Stored() {
+		scan.Columns = append(scan.Columns, column)
+	}
+	for _, file := range branch.Files() {
+		scan.Visit = func(rows lake.Rows) error {
+			for position := rows.First; position < rows.End(); position++ {
+				if file.Live(position) {
+					spelt = append(spelt, spell(rows.Columns, int(position-rows.First)))
+				}
+			}
+			return nil
+		}
+		must(r.t, branch.Read(r.t.Context(), file, scan))
+	}
+	return spelt
+}
