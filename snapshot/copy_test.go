@@ -1,0 +1,128 @@
+package snapshot_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/lake"
+	"github.com/berglift/berglift/snapshot"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newTable(t *testing.T) *lake.Table {
+	dir := t.TempDir()
+	l := lake.New(lake.Config{Catalog: filepath.Join(dir, "catalog.db"), Warehouse: dir})
+	t.Cleanup(func() { must(t, l.Close()) })
+	created, err := l.Create(t.Context(), table.Name, "test", table.Schema)
+	must(t, err)
+	return created
+}
+
+// newJob takes up what the table's staging branch holds, as a restart would.
+func newJob(t *testing.T, target *lake.Table, committed func(snapshot.Progress)) snapshot.Job {
+	job := snapshot.Job{Table: table, Branch: target.Stage(table.Schema), Report: func(int64, int64) {}}
+	if checkpoint := target.Checkpoint(lake.Staging); checkpoint != "" {
+		var err error
+		job.Branch, err = target.Open(lake.Staging, table.Schema)
+		must(t, errors.Join(err, json.Unmarshal([]byte(checkpoint), &job.Resume)))
+	}
+	job.Commit = func(ctx context.Context, progress snapshot.Progress) error {
+		checkpoint, _ := json.Marshal(progress)
+		defer committed(progress)
+		return job.Branch.Commit(ctx, string(checkpoint))
+	}
+	return job
+}
+
+func ignore(snapshot.Progress) {}
+
+func TestResumeRepeatsOnlyUnfinishedRanges(t *testing.T) {
+	target, budget := newTable(t), snapshot.Budget{Workers: 2, RangeRows: 10}
+	// The second range hangs while later ones overtake it, and fails with the sixth.
+	errLost, overtaken := errors.New("connection lost"), make(chan struct{})
+	first := &countingSource{rows: 75, reading: func(first int64) error {
+		switch first {
+		case 11:
+			<-overtaken
+		case 51:
+			close(overtaken)
+		case 1, 21, 31, 41:
+			return nil
+		}
+		return errLost
+	}}
+	if err := snapshot.NewCopier(first, budget).Copy(t.Context(), newJob(t, target, ignore)); !errors.Is(err, errLost) {
+		t.Fatalf("the first copy gave %v", err)
+	}
+
+	second, commits := &countingSource{rows: 1000}, 0
+	must(t, snapshot.NewCopier(second, budget).Copy(t.Context(), newJob(t, target, func(snapshot.Progress) { commits++ })))
+	if slices.Sort(second.firsts); !slices.Equal(second.firsts, []int64{11, 51, 61, 71}) || commits != 4 {
+		t.Errorf("the second copy read the ranges from %v, in %d commits", second.firsts, commits)
+	}
+
+	third, done := &countingSource{rows: 1000}, newJob(t, target, ignore)
+	must(t, snapshot.NewCopier(third, budget).Copy(t.Context(), done))
+	var rows int64
+	for _, file := range done.Branch.Files() {
+		rows += file.Rows
+	}
+	if len(third.calls) > 0 || rows != 75 || done.Resume.Rows != 75 {
+		t.Errorf("a finished copy called %v, holds %d rows and counts %d", third.calls, rows, done.Resume.Rows)
+	}
+}
+
+func TestNothingIsCommittedAfterAFailedCommit(t *testing.T) {
+	job, commits := newJob(t, newTable(t), ignore), 0
+	errRefused := errors.New("refused")
+	job.Commit = func(context.Context, snapshot.Progress) error { commits++; return errRefused }
+	err := snapshot.NewCopier(&countingSource{rows: 100}, snapshot.Budget{Workers: 4, RangeRows: 10}).Copy(t.Context(), job)
+	if !errors.Is(err, errRefused) || commits != 1 {
+		t.Errorf("got %v after %d commits", err, commits)
+	}
+}
+
+func TestReadsWaitForWhatTheLogHasShown(t *testing.T) {
+	source := &countingSource{}
+	copier := snapshot.NewCopier(source, snapshot.Budget{Workers: 1})
+	must(t, copier.Copy(t.Context(), newJob(t, newTable(t), ignore)))
+	keys := table.Schema.KeysOf(change.NewBuilder(table.Schema).Take().Columns)
+	must(t, copier.Reread(t.Context(), table, []change.Keys{keys, keys}, change.Commit{}, nil))
+	if want := []string{"Settle", "LastKey", "Settle", "ReadKeys", "ReadKeys"}; !slices.Equal(source.calls, want) {
+		t.Errorf("the source was asked %v, want %v", source.calls, want)
+	}
+}
+
+func TestRateHoldsOverAllTables(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source, began := &countingSource{rows: 500}, time.Now()
+		copier := snapshot.NewCopier(source, snapshot.Budget{Workers: 4, RowsPerSecond: 100})
+		var copies errgroup.Group
+		for range 2 {
+			job := newJob(t, newTable(t), ignore)
+			copies.Go(func() error { return copier.Copy(t.Context(), job) })
+		}
+		must(t, copies.Wait())
+		if took := time.Since(began); took < 9800*time.Millisecond || took > 10*time.Second {
+			t.Errorf("1,000 rows at 100 a second took %v", took)
+		}
+		if len(source.firsts) != 10 {
+			t.Errorf("ranges begin at %v, and should each hold a second's rows", source.firsts)
+		}
+	})
+}
