@@ -14,7 +14,7 @@ import (
 // demand. It is safe for concurrent use.
 type Proxy struct {
 	listener net.Listener
-	target   string
+	target   atomic.Pointer[string]
 	delay    atomic.Int64
 	// The limiters of the two directions; nil means unlimited.
 	toTarget, toClient atomic.Pointer[rate.Limiter]
@@ -32,13 +32,17 @@ func StartProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, target: target, links: map[*link]struct{}{}}
+	p := &Proxy{listener: listener, links: map[*link]struct{}{}}
+	p.Redirect(target)
 	p.accepting.Go(p.accept)
 	return p, nil
 }
 
 // Addr is the host:port to connect to.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// Redirect sends new connections to another host:port.
+func (p *Proxy) Redirect(target string) { p.target.Store(&target) }
 
 // Swallow leaves connections open but never lets them carry anything again, not
 // even a close. The same befalls every connection made before Restore.

@@ -40,7 +40,7 @@ func (l *link) serve(client net.Conn) {
 	if !l.carries() {
 		return
 	}
-	target, err := new(net.Dialer).DialContext(l.ctx, "tcp", l.proxy.target)
+	target, err := new(net.Dialer).DialContext(l.ctx, "tcp", *l.proxy.target.Load())
 	if err != nil {
 		return
 	}
