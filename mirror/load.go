@@ -81,6 +81,7 @@ func (m *mirror) openStaging(table *lake.Table) (*lake.Branch, *snapshot.Progres
 // publishes the result. Nothing of it is committed before that, so a restart
 // replays from the start.
 func (a *applier) catchUp(ctx context.Context) error {
+	a.logger.Info("catching up")
 	a.report.Enter(lag.CatchingUp)
 	a.merger.BeginCatchUp()
 	for {

@@ -29,6 +29,7 @@ func (m *mirror) resume(ctx context.Context, table *lake.Table, published checkp
 
 // stream keeps main up with the marks. It returns nil only for a retired table.
 func (a *applier) stream(ctx context.Context) error {
+	a.logger.Info("streaming")
 	a.report.Applied(a.committed.Changes)
 	a.report.Enter(lag.Streaming)
 	interval := a.CommitInterval(a.entry.Name)
