@@ -14,6 +14,8 @@ import (
 // them. It is stored under the format of capture's state.
 type definition struct {
 	Columns []column `json:"columns"`
+	// Key repeats the schema's, since a new key may leave no other trace.
+	Key []int `json:"key"`
 	// Parts are the table itself, then its partitions at every level.
 	Parts []part `json:"parts"`
 	// Membership says through what the table is in the publication.

@@ -76,12 +76,23 @@ func (r routes) layout(t *target, leaf uint32) ([]int, error) {
 		}
 		layout[column] = place
 	}
-	const partOfIdentity = 1
-	for _, column := range schema.Key {
-		if relation.Columns[layout[column]].Flags&partOfIdentity == 0 {
-			return nil, errors.New("its schema changed: the log has rows from a time when its replica identity was not its key")
-		}
+	if !t.identifiedByKey(relation, layout) {
+		return nil, errors.New("its schema changed: the log has rows from a time when its replica identity was not its key")
 	}
 	t.layouts[leaf] = layout
 	return layout, nil
+}
+
+// identifiedByKey also refuses an identity that is wider than the key, under
+// which two rows may have shared a key. A partition's own index may be wider.
+func (t *target) identifiedByKey(relation *pglogrepl.RelationMessage, layout []int) bool {
+	const partOfIdentity = 1
+	mayBeWider := string(relation.ReplicaIdentity) == identityFull || t.definition.partitioned()
+	for column, place := range layout {
+		identifies, isKey := relation.Columns[place].Flags&partOfIdentity != 0, t.rows.isKey[column]
+		if isKey && !identifies || identifies && !isKey && !mayBeWider {
+			return false
+		}
+	}
+	return true
 }

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -128,7 +129,7 @@ func (e examined) describe() (capture.Found, definition) {
 	for _, name := range key.Columns {
 		found.Schema.Key = append(found.Schema.Key, columnIndex(found.Schema, name))
 	}
-	d.OperatorSchemas = key.OperatorSchemas
+	d.Key, d.OperatorSchemas = found.Schema.Key, key.OperatorSchemas
 	found.Definition, found.Pending = d.encode(), d.Membership == ""
 	found.Unfit, found.Unreadable = e.unfit(key, d.Membership != ""), e.unreadable()
 	return found, d
@@ -172,9 +173,12 @@ func (c *catalog) resolve(oid uint32, modifier int32) codec.Type {
 	return codec.Type{OID: element.OID, Modifier: modifier, Enum: element.Kind == "e", Array: true, Delimiter: c.types[t.Element].Delimiter[0]}
 }
 
+// oidAlias matches regclass and its kin, which print a name and compare as oid.
+var oidAlias = regexp.MustCompile(`^reg[a-z]+$`)
+
 // cast covers the types against which the server cannot place a parameter.
 func (c *catalog) cast(oid uint32) string {
-	if t, _ := c.base(oid, -1); t.Kind == "c" || t.Kind == "e" && t.OID != oid {
+	if t, _ := c.base(oid, -1); t.Kind == "c" || t.Kind == "e" && t.OID != oid || oidAlias.MatchString(t.Name) {
 		return t.Name
 	}
 	return ""
