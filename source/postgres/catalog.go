@@ -92,7 +92,8 @@ type pgType struct {
 	BaseModifier          int32
 	Parts                 []uint32
 	// Shapes are what the text of stored values depends on: an enum's labels,
-	// a composite's fields.
+	// a composite's fields. A label has its row's version, since the log keeps
+	// a name that was changed and changed back.
 	Shapes []string
 }
 
@@ -109,7 +110,7 @@ const typesSQL = `
 	    UNION SELECT part FROM used JOIN pg_type t USING (oid), LATERAL (` + typePartsSQL + `) p)
 	SELECT t.oid, format_type(t.oid, -1), t.typtype::text, t.typdelim::text, t.typbasetype,
 	       CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem ELSE 0 END, t.typtypmod, ARRAY(` + typePartsSQL + `),
-	       ARRAY(SELECT oid || '=' || enumlabel FROM pg_enum WHERE enumtypid = t.oid
+	       ARRAY(SELECT oid || '@' || xmin::text || '=' || enumlabel FROM pg_enum WHERE enumtypid = t.oid
 	             UNION ALL SELECT t.oid || '(' || string_agg(attnum || ':' || atttypid, ',' ORDER BY attnum) || ')'
 	             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 HAVING count(*) > 0)
 	FROM used JOIN pg_type t USING (oid)`
