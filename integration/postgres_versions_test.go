@@ -13,28 +13,57 @@ func TestEverySupportedPostgresReplicates(t *testing.T) {
 		t.Run(strconv.Itoa(major), func(t *testing.T) {
 			t.Parallel()
 			db := newDatabaseOn(t, startPostgres(t, testbed.PostgresOptions{Major: major}), "")
-			db.exec(`
-				CREATE TABLE t (id int PRIMARY KEY, price numeric(9,2), at timestamptz, tags text[], big text);
-				ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
-				INSERT INTO t SELECT g, g / 7.0, now(), '{a,NULL}', repeat('q', g * 50) FROM generate_series(1, 100) g;
-				CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id);
-				CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (50);
-				CREATE TABLE high PARTITION OF parts DEFAULT;
-				INSERT INTO parts SELECT generate_series(1, 100)`)
-			p := startPipeline(t, db, "--snapshot-range-rows", "40")
-			p.wait()
-			p.requireEqual()
-
-			p.kill()
-			db.exec(`
-				UPDATE t SET id = -id, price = 'NaN', at = 'infinity', tags = '{{a},{b}}' WHERE id % 3 = 0;
-				DELETE FROM t WHERE id % 5 = 0;
-				UPDATE parts SET id = id + 100 WHERE id < 10;
-				TRUNCATE high`)
-			p.start()
-			p.wait()
-			p.requireEqual()
+			p := newPipeline(t, db, "--snapshot-range-rows", "40")
+			requireLoadAndResume(p)
+			requireGeneratedColumnIsExactOrBlocked(p, major >= 18)
 			p.stop()
+			p.run(0, "teardown", "--execute")
+			requireLines(t, "slots and publications", db.replicationObjects(), nil)
 		})
 	}
+}
+
+func requireLoadAndResume(p *pipeline) {
+	p.source.exec(`
+		CREATE TABLE t (id int PRIMARY KEY, price numeric(9,2), at timestamptz, tags text[], big text);
+		ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
+		INSERT INTO t SELECT g, g / 7.0, now(), '{a,NULL}', repeat('q', g * 50) FROM generate_series(1, 100) g;
+		CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id);
+		CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (50);
+		CREATE TABLE high PARTITION OF parts FOR VALUES FROM (50) TO (101);
+		INSERT INTO parts SELECT generate_series(1, 100)`)
+	p.run(0, "check")
+	p.start()
+	p.wait()
+	p.requireEqual()
+
+	p.kill()
+	p.source.exec(`
+		UPDATE t SET id = -id, price = 'NaN', at = 'infinity', tags = '{{a},{b}}' WHERE id % 3 = 0;
+		DELETE FROM t WHERE id % 5 = 0;
+		CREATE TABLE later PARTITION OF parts DEFAULT;
+		UPDATE parts SET id = id + 100 WHERE id < 10`)
+	p.start()
+	p.wait()
+	p.requireEqual()
+	p.requireNoReload()
+}
+
+func requireGeneratedColumnIsExactOrBlocked(p *pipeline, logged bool) {
+	p.source.exec(`
+		CREATE TABLE computed (id int PRIMARY KEY, a int, g int GENERATED ALWAYS AS (a * 3) STORED);
+		ALTER TABLE computed REPLICA IDENTITY FULL;
+		INSERT INTO computed (id, a) VALUES (1, 1)`)
+	if logged {
+		p.wait()
+	} else {
+		p.requireBlocked("computed", `generated column "g"`)
+	}
+	p.source.exec("UPDATE computed SET a = 2")
+	if !logged {
+		p.wait("t")
+		p.source.exec("ALTER TABLE computed ALTER g DROP EXPRESSION")
+	}
+	p.wait()
+	p.requireRows("computed", []string{"g"}, []string{"6"})
 }

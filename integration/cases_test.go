@@ -1,0 +1,159 @@
+package integration
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The ways to run a case, apart from a source's own formats of its log.
+const (
+	bySnapshot     = "snapshot"
+	whileStreaming = "streaming"
+	whileStopped   = "stopped"
+)
+
+// caseSuite is a folder of case files for one kind of source.
+type caseSuite struct {
+	folder string
+	// logFormats are the ways in which a value can come through the log.
+	logFormats []string
+	// open makes a database that is fit for one way of running a case.
+	open func(t *testing.T, way string) caseSource
+}
+
+type caseSource interface {
+	source
+	logFormat() string
+}
+
+func (s caseSuite) run(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join("cases", s.folder, "*.sql"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no cases in %s: %v", s.folder, err)
+	}
+	for _, path := range paths {
+		steps := readCase(t, path)
+		for _, way := range s.ways(steps) {
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".sql")+"/"+way, func(t *testing.T) {
+				t.Parallel()
+				db := s.open(t, way)
+				caseRun{pipeline: newPipeline(t, db), way: way, remembered: map[string]contents{}}.play(path, steps)
+				if slices.Contains(s.logFormats, way) && db.logFormat() != way {
+					t.Fatalf("the log was read as %s", db.logFormat())
+				}
+			})
+		}
+	}
+}
+
+func (s caseSuite) ways(steps []step) []string {
+	for _, step := range steps {
+		switch {
+		case step.verb == "values" && len(step.args) > 0:
+			return step.args
+		case step.verb == "values":
+			return append([]string{bySnapshot}, s.logFormats...)
+		case step.verb == "change":
+			return []string{whileStreaming, whileStopped}
+		}
+	}
+	return []string{"once"}
+}
+
+// caseRun is one case file, run in one way.
+type caseRun struct {
+	*pipeline
+	way        string
+	remembered map[string]contents
+}
+
+func (c caseRun) play(path string, steps []step) {
+	line := 0
+	defer func() {
+		if c.t.Failed() {
+			c.t.Logf("in the step at %s:%d", path, line)
+		}
+	}()
+	for _, step := range steps {
+		line = step.line
+		switch step.verb {
+		case "values":
+			c.insertValues(step)
+		case "change":
+			c.makeChange(step)
+		default:
+			c.direct(step)
+			c.execute(step)
+		}
+	}
+}
+
+func (c caseRun) execute(step step) {
+	for _, sql := range step.transactions {
+		c.source.exec(sql)
+	}
+}
+
+func (c caseRun) insertValues(step step) {
+	if c.way == bySnapshot {
+		c.execute(step)
+		c.start()
+	} else {
+		c.start()
+		c.wait()
+		c.execute(step)
+	}
+	c.wait()
+	c.requireEqual()
+}
+
+func (c caseRun) makeChange(step step) {
+	if c.way == whileStopped {
+		c.stop()
+	}
+	c.execute(step)
+	if c.way == whileStopped {
+		c.start()
+	}
+}
+
+func (c caseRun) direct(step step) {
+	switch args := step.args; step.verb {
+	case "":
+	case "flags":
+		c.Flags = args
+	case "env":
+		c.Env = args
+	case "start":
+		c.start()
+	case "stop":
+		c.stop()
+	case "reload":
+		c.run(0, "reload", args...)
+	case "loading":
+		c.awaitFirstRange(args[0])
+	case "equal":
+		c.wait(args...)
+		c.requireEqual(args...)
+	case "blocked":
+		c.requireBlocked(args[0], strings.Join(args[1:], " "))
+	case "remember":
+		for _, table := range args {
+			c.remembered[table] = c.source.contents(table)
+		}
+	case "kept":
+		for _, table := range args {
+			c.requireContents(table, c.remembered[table])
+		}
+	case "rows":
+		c.requireRows(args[0], args[1:], step.literals)
+	case "schema":
+		c.requireSchema(args[0], step.literals)
+	case "no-reload":
+		c.requireNoReload()
+	default:
+		c.t.Fatalf("unknown directive @%s", step.verb)
+	}
+}
