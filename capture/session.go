@@ -113,7 +113,11 @@ func (s *session) frame(ctx context.Context, m *member) error {
 		return nil
 	}
 	batch := m.feed.Rows.Take()
+	defer batch.Release()
 	s.unframed, m.feed.counted = s.unframed-m.feed.counted, 0
+	if batch.Bytes >= frameBytes {
+		m.feed.Rows.Expect(batch)
+	}
 	frame, err := s.encoder.Encode(batch)
 	if err == nil {
 		err = s.writer.Append(ctx, m.Stream, frame, batch.Len())

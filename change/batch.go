@@ -39,6 +39,15 @@ type Batch struct {
 // Len is the number of rows.
 func (b Batch) Len() int { return len(b.Ops) }
 
+// Release lets the batch's memory be reused. It is optional, and nothing may
+// refer to the batch afterwards.
+func (b Batch) Release() {
+	for _, column := range b.Columns {
+		column.Release()
+	}
+	b.unchanged.Release()
+}
+
 // Complete reports whether row has no unchanged column.
 func (b Batch) Complete(row int) bool { return b.unchanged.ValueLen(row) == 0 }
 
@@ -84,18 +93,23 @@ func (o Originals) AppendTo(column *array.StringBuilder) {
 	column.BinaryBuilder.Append(text)
 }
 
-// SizeOf gives the bytes in a column's buffers.
+// SizeOf gives the bytes that a column's values take.
 func SizeOf(column arrow.Array) int {
-	size := 0
-	for _, buffer := range column.Data().Buffers() {
-		if buffer != nil {
-			size += buffer.Len()
-		}
+	const offsetBytes = 4
+	switch values := column.(type) {
+	case *array.List:
+		return offsetBytes*values.Len() + SizeOf(values.ListValues())
+	case array.BinaryLike:
+		return offsetBytes*values.Len() + valueBytes(values)
 	}
-	if list, ok := column.(*array.List); ok {
-		size += SizeOf(list.ListValues())
+	return column.Len() * column.DataType().(arrow.FixedWidthDataType).BitWidth() / 8
+}
+
+func valueBytes(column array.BinaryLike) int {
+	if column.Len() == 0 {
+		return 0
 	}
-	return size
+	return len(column.ValueBytes())
 }
 
 // Keys is a list of one table's keys.

@@ -3,12 +3,7 @@ package change
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 )
-
-// Memory allocates every batch. The garbage collector frees it, so nothing
-// needs a Release.
-var Memory memory.Allocator = memory.NewGoAllocator()
 
 // cellBytes is the memory that a cell takes besides its share of the wire.
 const cellBytes = 4
@@ -95,4 +90,21 @@ func (b *Builder) Take() Batch {
 	}
 	b.ops, b.bytes = nil, 0
 	return batch
+}
+
+// mostExpected keeps one huge value from being taken for the rule.
+const mostExpected = 2 << 20
+
+// Expect makes room for another batch like the last, which spares the copies
+// of growing into it.
+func (b *Builder) Expect(last Batch) {
+	withMargin := func(size int) int { return size + size/16 }
+	b.ops = make([]Op, 0, withMargin(last.Len()))
+	b.unchanged.Reserve(cap(b.ops))
+	for i, column := range b.columns {
+		column.Reserve(cap(b.ops))
+		if values, ok := last.Columns[i].(array.BinaryLike); ok {
+			column.(interface{ ReserveData(int) }).ReserveData(withMargin(min(valueBytes(values), mostExpected)))
+		}
+	}
 }

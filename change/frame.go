@@ -37,6 +37,7 @@ func (e *FrameEncoder) Encode(batch Batch) ([]byte, error) {
 		fields[i] = arrow.Field{Name: strconv.Itoa(i), Type: column.DataType(), Nullable: true}
 	}
 	record := array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(batch.Len()))
+	defer record.Release()
 
 	e.stream.Reset()
 	writer := ipc.NewWriter(&e.stream, ipc.WithSchema(record.Schema()), ipc.WithAllocator(Memory))

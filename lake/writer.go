@@ -62,7 +62,8 @@ func (b *Branch) NewWriter() *Writer {
 	return &Writer{table: b.table, schema: b.schema, location: b.table.newLocation("data", ".parquet"), metrics: iceberg.Properties{}}
 }
 
-// Write appends rows, given as the columns of change.Schema.Stored.
+// Write appends rows, given as the columns of change.Schema.Stored. It does not
+// keep them.
 func (w *Writer) Write(columns []arrow.Array) error {
 	if columns[0].Len() == 0 {
 		return nil
@@ -87,10 +88,15 @@ func (w *Writer) Write(columns []arrow.Array) error {
 		if hasLongValue(column) {
 			w.metrics[table.MetricsModeColumnConfPrefix+"."+field.Name] = "counts"
 		}
-		typed[i] = retype(column, field.Type)
+		data := retype(column.Data(), field.Type)
+		typed[i] = array.MakeFromData(data)
+		data.Release()
+		defer typed[i].Release()
 		w.groupBytes += change.SizeOf(column)
 	}
-	return w.parquet.WriteBuffered(array.NewRecordBatch(w.arrowSchema, typed, int64(columns[0].Len())))
+	record := array.NewRecordBatch(w.arrowSchema, typed, int64(columns[0].Len()))
+	defer record.Release()
+	return w.parquet.WriteBuffered(record)
 }
 
 func (w *Writer) open(sample []arrow.Array) (err error) {
@@ -158,13 +164,13 @@ func (w *Writer) Abandon() {
 }
 
 // retype gives column the writer's type, which adds field ids to lists.
-func retype(column arrow.Array, to arrow.DataType) arrow.Array {
-	data := column.Data()
+func retype(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
 	children := data.Children()
 	if list, ok := to.(*arrow.ListType); ok {
-		children = []arrow.ArrayData{retype(column.(*array.List).ListValues(), list.Elem()).Data()}
+		children = []arrow.ArrayData{retype(children[0], list.Elem())}
+		defer children[0].Release()
 	}
-	return array.MakeFromData(array.NewData(to, data.Len(), data.Buffers(), children, column.NullN(), data.Offset()))
+	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 func hasLongValue(column arrow.Array) bool {

@@ -131,6 +131,7 @@ func (c *copying) copyRange(ctx context.Context, r change.Range) error {
 	var rows, bytes int64
 	began := time.Now()
 	err := c.source.ReadRange(ctx, c.Table, r, c.Stamp, func(batch change.Batch) error {
+		defer batch.Release()
 		rows, bytes = rows+int64(batch.Len()), bytes+int64(batch.Bytes)
 		c.Report(c.read.Add(int64(batch.Len())), c.estimate)
 		return writer.Write(batch.Columns)

@@ -85,7 +85,9 @@ func (s *Source) readRows(ctx context.Context, q *selection, where string, commi
 		if builder.Bytes() < batchBytes {
 			return nil
 		}
-		return emit(builder.Take())
+		batch := builder.Take()
+		builder.Expect(batch)
+		return emit(batch)
 	})
 	if err != nil || builder.Len() == 0 {
 		return err

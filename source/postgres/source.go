@@ -3,10 +3,12 @@
 package postgres
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/berglift/berglift/capture"
@@ -31,6 +34,8 @@ const (
 	// catalogTimeout bounds the queries that read no table.
 	catalogTimeout = 30 * time.Second
 	longestName    = 63
+	// rangeBuffer lets one read take many of the server's 8 kB writes.
+	rangeBuffer = 256 << 10
 )
 
 // Config says which database to read, and how.
@@ -90,6 +95,9 @@ func New(config Config) (*Source, error) {
 	pool.AfterConnect, pool.MaxConnIdleTime = s.vet, time.Minute
 	if s.control, err = newPool(pool, 3); err != nil {
 		return nil, err
+	}
+	connection.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, rangeBuffer), w)
 	}
 	s.readers, err = newPool(pool, config.Readers)
 	return s, err
