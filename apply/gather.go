@@ -1,11 +1,15 @@
 package apply
 
 import (
+	"unsafe"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/berglift/berglift/change"
 )
 
 // cell names one row of one of several arrays.
@@ -28,6 +32,7 @@ func gather(sources []arrow.Array, cells []cell) arrow.Array {
 		buffers = append(buffers, gatherFixed[decimal128.Num](sources, cells))
 	case arrow.LIST:
 		offsets, elements := gatherLists(sources, cells)
+		defer elements.Release()
 		buffers, children = append(buffers, offsets), []arrow.ArrayData{elements.Data()}
 	default:
 		offsets, values := gatherBytes(sources, cells)
@@ -36,10 +41,24 @@ func gather(sources []arrow.Array, cells []cell) arrow.Array {
 	wrapped := make([]*memory.Buffer, len(buffers))
 	for i, buffer := range buffers {
 		if buffer != nil {
-			wrapped[i] = memory.NewBufferBytes(buffer)
+			wrapped[i] = memory.NewBufferWithAllocator(buffer, change.Memory)
+			defer wrapped[i].Release()
 		}
 	}
-	return array.MakeFromData(array.NewData(dataType, len(cells), wrapped, children, nulls, 0))
+	data := array.NewData(dataType, len(cells), wrapped, children, nulls, 0)
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
+// allocate returns count zeros from change.Memory, and their bytes.
+func allocate[T int32 | int64 | decimal128.Num](count int) ([]T, []byte) {
+	var zero T
+	buffer := change.Memory.Allocate(count * int(unsafe.Sizeof(zero)))
+	return arrow.GetData[T](buffer), buffer
+}
+
+func allocateBitmap(count int) []byte {
+	return change.Memory.Allocate(int(bitutil.BytesForBits(int64(count))))
 }
 
 func gatherValidity(sources []arrow.Array, cells []cell) (bitmap []byte, nulls int) {
@@ -53,7 +72,7 @@ func gatherValidity(sources []arrow.Array, cells []cell) (bitmap []byte, nulls i
 	if !anyNull {
 		return nil, 0
 	}
-	bitmap = make([]byte, bitutil.BytesForBits(int64(len(cells))))
+	bitmap = allocateBitmap(len(cells))
 	for i, c := range cells {
 		if bits := bitmaps[c.source]; bits == nil || bitutil.BitIsSet(bits, offsets[c.source]+int(c.row)) {
 			bitutil.SetBit(bitmap, i)
@@ -65,7 +84,7 @@ func gatherValidity(sources []arrow.Array, cells []cell) (bitmap []byte, nulls i
 }
 
 func gatherBooleans(sources []arrow.Array, cells []cell) []byte {
-	bitmap := make([]byte, bitutil.BytesForBits(int64(len(cells))))
+	bitmap := allocateBitmap(len(cells))
 	for i, c := range cells {
 		bitutil.SetBitTo(bitmap, i, sources[c.source].(*array.Boolean).Value(int(c.row)))
 	}
@@ -79,11 +98,11 @@ func gatherFixed[T int32 | int64 | decimal128.Num](sources []arrow.Array, cells 
 			values[i] = arrow.GetValues[T](source.Data(), 1)
 		}
 	}
-	gathered := make([]T, len(cells))
+	gathered, buffer := allocate[T](len(cells))
 	for i, c := range cells {
 		gathered[i] = values[c.source][c.row]
 	}
-	return arrow.GetBytes(gathered)
+	return buffer
 }
 
 func gatherBytes(sources []arrow.Array, cells []cell) (offsets, values []byte) {
@@ -91,16 +110,16 @@ func gatherBytes(sources []arrow.Array, cells []cell) (offsets, values []byte) {
 	for i, source := range sources {
 		views[i] = viewBytes(source)
 	}
-	ends := make([]int32, len(cells)+1)
+	ends, offsets := allocate[int32](len(cells) + 1)
 	for i, c := range cells {
 		bounds := views[c.source].offsets
 		ends[i+1] = ends[i] + bounds[c.row+1] - bounds[c.row]
 	}
-	values = make([]byte, ends[len(cells)])
+	values = change.Memory.Allocate(int(ends[len(cells)]))
 	for i, c := range cells {
 		copy(values[ends[i]:], views[c.source].at(int(c.row)))
 	}
-	return arrow.GetBytes(ends), values
+	return offsets, values
 }
 
 func gatherLists(sources []arrow.Array, cells []cell) (offsets []byte, elements arrow.Array) {
@@ -108,7 +127,7 @@ func gatherLists(sources []arrow.Array, cells []cell) (offsets []byte, elements 
 	for i, source := range sources {
 		elementSources[i] = source.(*array.List).ListValues()
 	}
-	ends := make([]int32, len(cells)+1)
+	ends, offsets := allocate[int32](len(cells) + 1)
 	var elementCells []cell
 	for i, c := range cells {
 		first, end := sources[c.source].(*array.List).ValueOffsets(int(c.row))
@@ -117,7 +136,7 @@ func gatherLists(sources []arrow.Array, cells []cell) (offsets []byte, elements 
 		}
 		ends[i+1] = int32(len(elementCells))
 	}
-	return arrow.GetBytes(ends), gather(elementSources, elementCells)
+	return offsets, gather(elementSources, elementCells)
 }
 
 // bytesView reads a string or binary array.

@@ -38,7 +38,7 @@ func New(branch *lake.Branch, schema change.Schema, cacheDir string) (*Merger, e
 func (m *Merger) Close() { m.index.close() }
 
 // Merge applies batches, which follow those of earlier calls in the log. It
-// takes a small multiple of their size in memory.
+// takes little more than their size in memory, and does not keep them.
 func (m *Merger) Merge(ctx context.Context, batches []change.Batch) error {
 	f, err := newFold(m.schema, batches)
 	if err != nil {

@@ -107,6 +107,7 @@ func (o *output) write(ordinals []uint32, from inheritance) (err error) {
 			patches[column] = cells
 		}
 		columns[column] = gather(o.sources(column, from), cells)
+		defer columns[column].Release()
 	}
 	if originals := o.sources(originalsColumn, from); len(patches) > 0 && slices.ContainsFunc(originals, hasValue) {
 		if columns[originalsColumn], err = o.mergeOriginals(originals, own, patches); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -57,23 +58,40 @@ func DecodeFrame(frame []byte) (Batch, error) {
 	if len(frame) == 0 || frame[0] != frameFormat {
 		return Batch{}, errors.New("the buffer holds a frame in a format that this version of berglift does not know")
 	}
-	stream, err := s2.Decode(nil, frame[1:])
+	batch, err := decodeBlock(frame[1:])
 	if err != nil {
 		return Batch{}, fmt.Errorf("decode a frame: %w", err)
+	}
+	return batch, nil
+}
+
+func decodeBlock(block []byte) (Batch, error) {
+	size, err := s2.DecodedLen(block)
+	if err != nil {
+		return Batch{}, err
+	}
+	stream := Memory.Allocate(size)
+	defer Memory.Free(stream)
+	if _, err := s2.Decode(stream, block); err != nil {
+		return Batch{}, err
 	}
 	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(Memory))
 	if err != nil {
-		return Batch{}, fmt.Errorf("decode a frame: %w", err)
+		return Batch{}, err
 	}
+	defer reader.Release()
 	record, err := reader.Read()
 	if err != nil {
-		return Batch{}, fmt.Errorf("decode a frame: %w", err)
+		return Batch{}, err
 	}
-	columns := record.Columns()
+	columns := slices.Clone(record.Columns())
 	stored := len(columns) - 2
+	for _, column := range append(columns[:stored:stored], columns[stored+1]) {
+		column.Retain()
+	}
 	return Batch{
 		Columns:   columns[:stored:stored],
-		Ops:       arrow.GetData[Op](columns[stored].(*array.Uint8).Uint8Values()),
+		Ops:       slices.Clone(arrow.GetData[Op](columns[stored].(*array.Uint8).Uint8Values())),
 		unchanged: columns[stored+1].(*array.Binary),
 		Bytes:     len(stream),
 	}, nil

@@ -21,7 +21,8 @@ const (
 	// rowGroupBytes, before compression, bounds a writer's memory and what it
 	// costs to read one row back.
 	rowGroupBytes = 32 << 20
-	pageBytes     = 256 << 10
+	// Pages this small compress as well as large ones, and faster.
+	pageBytes = 64 << 10
 	// Parquet drops a bound longer than longestBound, and iceberg-go would
 	// then record bounds that leave rows out.
 	longestBound = 4096

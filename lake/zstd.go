@@ -5,7 +5,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// pageCodec is arrow-go's zstd with a window the size of a page. Its own
+const windowBytes = 512 << 10
+
+// pageCodec is arrow-go's zstd with a window fit for pages. Its own
 // encoders take 16 MB each, and are made anew after every garbage collection.
 type pageCodec struct {
 	fullCodec
@@ -26,7 +28,7 @@ func init() {
 	if err != nil {
 		panic(err)
 	}
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(2*pageBytes),
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes),
 		zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true))
 	if err != nil {
 		panic(err)

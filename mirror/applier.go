@@ -114,5 +114,8 @@ func (c *chunk) flush(ctx context.Context) error {
 	if len(batches) == 0 {
 		return nil
 	}
+	for _, batch := range batches {
+		defer batch.Release()
+	}
 	return c.merger.Merge(ctx, batches)
 }
