@@ -60,6 +60,7 @@ func TestReplicationAndSelectSufficeOnADBAsSlotAndPublication(t *testing.T) {
 	p.start()
 	p.requireReplicates()
 	p.stop()
+	db.awaitNoDaemon()
 	p.run(0, "teardown", "--execute")
 	requireLines(t, "the DBA's objects", db.replicationObjects(), made)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
@@ -117,6 +118,13 @@ func (db *database) text(sql string) string {
 	return db.texts("SELECT (" + sql + ")")[0]
 }
 
+func (db *database) number(sql string) int64 {
+	db.t.Helper()
+	number, err := strconv.ParseInt(db.text(sql), 10, 64)
+	must(db.t, err)
+	return number
+}
+
 // texts gives a query's first column.
 func (db *database) texts(sql string) (values []string) {
 	db.t.Helper()
@@ -158,4 +166,12 @@ func (db *database) connect() *pgx.Conn {
 	must(db.t, err)
 	db.t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn
+}
+
+// awaitNoDaemon waits for the server to notice that a daemon has stopped.
+func (db *database) awaitNoDaemon() {
+	db.t.Helper()
+	eventually(db.t, "the daemon's connections have ended", func() bool {
+		return db.number("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'berglift'") == 0
+	})
 }

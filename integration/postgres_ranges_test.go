@@ -1,9 +1,6 @@
 package integration
 
-import (
-	"strconv"
-	"testing"
-)
+import "testing"
 
 func TestEachRangeIsAnIndexRangeScan(t *testing.T) {
 	t.Parallel()
@@ -18,9 +15,7 @@ func TestEachRangeIsAnIndexRangeScan(t *testing.T) {
 	p.stop()
 
 	// A backend reports its statistics before it disappears.
-	eventually(t, "the daemon's connections have ended", func() bool {
-		return db.text("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'berglift'") == "0"
-	})
+	db.awaitNoDaemon()
 	if read := db.number("SELECT seq_tup_read FROM pg_stat_user_tables"); read != 0 {
 		t.Errorf("sequential scans read %d rows", read)
 	}
@@ -46,11 +41,4 @@ func TestRangesFollowTheRowCountOfSparseKeys(t *testing.T) {
 	if len(files) != 11 {
 		t.Errorf("1,002 rows in ranges of 100 made %d files", len(files))
 	}
-}
-
-func (db *database) number(sql string) int64 {
-	db.t.Helper()
-	number, err := strconv.ParseInt(db.text(sql), 10, 64)
-	must(db.t, err)
-	return number
 }

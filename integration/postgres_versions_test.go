@@ -17,6 +17,7 @@ func TestEverySupportedPostgresReplicates(t *testing.T) {
 			requireLoadAndResume(p)
 			requireGeneratedColumnIsExactOrBlocked(p, major >= 18)
 			p.stop()
+			db.awaitNoDaemon()
 			p.run(0, "teardown", "--execute")
 			requireLines(t, "slots and publications", db.replicationObjects(), nil)
 		})

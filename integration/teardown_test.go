@@ -34,6 +34,7 @@ func requireTeardown(t *testing.T, bufferStep string, flags ...string) {
 	p.requireReplicates()
 
 	p.stop()
+	db.awaitNoDaemon()
 	if done := decode[report.TornDown](t, p.run(0, "teardown", "--execute", "--json")); !done.Executed {
 		t.Fatalf("teardown says %+v", done)
 	}
