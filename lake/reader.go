@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -50,6 +51,8 @@ func (b *Branch) Read(ctx context.Context, file *File, scan Scan) error {
 	defer func() { _ = source.Close() }()
 	properties := parquet.NewReaderProperties(change.Memory)
 	properties.BufferedStreamEnabled = true
+	// A page holds whole values, so only the format bounds its size.
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = math.MaxInt32, math.MaxInt32
 	reader, err := parquetfile.NewParquetReader(source, parquetfile.WithReadProps(properties))
 	if err == nil {
 		err = b.readGroups(ctx, reader, scan)
