@@ -92,6 +92,9 @@ func (r *replica) merge(steps []step) {
 		batches, steps = append(batches, r.throughFrame(steps[:count])), steps[count:]
 		if len(steps) == 0 || r.random.IntN(4) == 0 {
 			must(r.t, r.merger.Merge(r.t.Context(), batches))
+			for _, batch := range batches {
+				batch.Release()
+			}
 			batches = nil
 		}
 	}
