@@ -164,11 +164,20 @@ func (s *Source) Address() string {
 // RetainedBytes is how much WAL the slot held at the last probe.
 func (s *Source) RetainedBytes() int64 { return s.retained.Load() }
 
-// Close ends the pooled connections.
+// Close ends the pooled connections. It does not wait long for a silent server,
+// which pgx gives 15 s for each.
 func (s *Source) Close() {
 	s.stopReads()
-	s.control.Close()
-	s.readers.Close()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		s.control.Close()
+		s.readers.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(time.Second):
+	}
 }
 
 // sever gives up on every pooled connection. One whose packets vanish would
