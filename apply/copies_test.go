@@ -33,18 +33,16 @@ func (r *replica) copyWhileWriting(h *history) {
 	for key := range h.rows {
 		highest = max(highest, key)
 	}
+	must(r.t, r.merger.BeginLoad(r.t.Context()))
 	const ranges = 4
 	width := highest/ranges + 1
 	for _, part := range r.random.Perm(ranges) {
 		h.advance(r.random.IntN(20))
-		writer := r.branch.NewWriter()
+		output := r.merger.NewOutput()
 		rows := h.read(func(key int) bool { return key <= highest && key/width == part })
-		must(r.t, writer.Write(r.batch(rows).Columns))
-		file, err := writer.Finish()
-		must(r.t, err)
-		if file != nil {
-			r.branch.Add(file)
-		}
+		must(r.t, output.Write(r.batch(rows).Columns))
+		must(r.t, output.Finish(r.t.Context()))
+		output.Add()
 	}
 	must(r.t, r.branch.Commit(r.t.Context(), "copied"))
 }

@@ -15,6 +15,18 @@ import (
 // cell names one row of one of several arrays.
 type cell struct{ source, row int32 }
 
+// gatherRows builds columns from rows of sources, which each have them all.
+func gatherRows(sources [][]arrow.Array, cells []cell) []arrow.Array {
+	columns, column := make([]arrow.Array, len(sources[0])), make([]arrow.Array, len(sources))
+	for i := range columns {
+		for source := range sources {
+			column[source] = sources[source][i]
+		}
+		columns[i] = gather(column, cells)
+	}
+	return columns
+}
+
 // gather builds an array from cells of sources, which are all of one type.
 // Arrow's Take would first need the sources joined, and so copy them twice.
 func gather(sources []arrow.Array, cells []cell) arrow.Array {
@@ -26,9 +38,9 @@ func gather(sources []arrow.Array, cells []cell) arrow.Array {
 		buffers = append(buffers, gatherBooleans(sources, cells))
 	case arrow.INT32, arrow.DATE32, arrow.FLOAT32:
 		buffers = append(buffers, gatherFixed[int32](sources, cells))
-	case arrow.INT64, arrow.TIMESTAMP, arrow.FLOAT64:
+	case arrow.INT64, arrow.TIMESTAMP, arrow.TIME64, arrow.FLOAT64:
 		buffers = append(buffers, gatherFixed[int64](sources, cells))
-	case arrow.DECIMAL128:
+	case arrow.DECIMAL128, arrow.FIXED_SIZE_BINARY:
 		buffers = append(buffers, gatherFixed[decimal128.Num](sources, cells))
 	case arrow.LIST:
 		offsets, elements := gatherLists(sources, cells)

@@ -3,16 +3,20 @@ package apply
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
+	"strings"
+	"unicode"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/google/uuid"
 
 	"github.com/berglift/berglift/change"
 )
 
 // cellEncoder appends one cell of a key. No cell's bytes are a prefix of
-// another's, so whole keys are equal only if all their cells are, and they
-// sort as the values do.
+// another's, so whole keys are equal only if all their cells are.
 type cellEncoder func(key []byte, row int) []byte
 
 // appendKeys encodes keys[from:] onto list.
@@ -51,6 +55,9 @@ func appendOriginals(key []byte, schema change.Schema, originals change.Original
 // newCellEncoder encodes a NULL as the type's zero, since a key is NULL only
 // where appendOriginals adds the real value.
 func newCellEncoder(column arrow.Array) cellEncoder {
+	if text, ok := column.(*array.String); ok {
+		return func(key []byte, row int) []byte { return appendText(key, text.Value(row)) }
+	}
 	encode := newValueEncoder(column)
 	if column.NullN() == 0 {
 		return encode
@@ -66,14 +73,21 @@ func newCellEncoder(column arrow.Array) cellEncoder {
 	}
 }
 
+// newValueEncoder gives bytes that sort as the values do.
 func newValueEncoder(column arrow.Array) cellEncoder {
 	switch values := column.(type) {
 	case *array.Boolean:
 		return func(key []byte, row int) []byte { return appendFlag(key, values.Value(row)) }
-	case *array.Int32, *array.Date32, *array.Float32:
+	case *array.Float32:
+		return func(key []byte, row int) []byte { return appendFloat(key, float64(values.Value(row))) }
+	case *array.Float64:
+		return func(key []byte, row int) []byte { return appendFloat(key, values.Value(row)) }
+	case *array.FixedSizeBinary:
+		return func(key []byte, row int) []byte { return append(key, values.Value(row)...) }
+	case *array.Int32, *array.Date32:
 		ints := arrow.GetValues[int32](column.Data(), 1)
 		return func(key []byte, row int) []byte { return appendInt(key, int64(ints[row])) }
-	case *array.Int64, *array.Timestamp, *array.Float64:
+	case *array.Int64, *array.Timestamp, *array.Time64:
 		ints := arrow.GetValues[int64](column.Data(), 1)
 		return func(key []byte, row int) []byte { return appendInt(key, ints[row]) }
 	case *array.Decimal128:
@@ -114,6 +128,24 @@ func appendFlag(key []byte, flag bool) []byte {
 
 func appendInt(key []byte, value int64) []byte {
 	return binary.BigEndian.AppendUint64(key, uint64(value)^(1<<63))
+}
+
+// appendFloat sorts as Iceberg does: -0 below 0, and NaN last.
+func appendFloat(key []byte, value float64) []byte {
+	bits := int64(math.Float64bits(value))
+	return appendInt(key, bits^(bits>>63&math.MaxInt64))
+}
+
+// appendText packs a UUID, the commonest text key, into 16 bytes. UUIDs sort
+// among themselves and before all other text.
+func appendText(key []byte, text string) []byte {
+	const canonicalLength = 36
+	if len(text) == canonicalLength && strings.IndexFunc(text, unicode.IsUpper) < 0 {
+		if id, err := uuid.Parse(text); err == nil {
+			return append(appendFlag(key, false), id[:]...)
+		}
+	}
+	return appendBytes(appendFlag(key, true), unsafe.Slice(unsafe.StringData(text), len(text)))
 }
 
 // appendBytes ends a value with two zero bytes, and follows each zero byte in

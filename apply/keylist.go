@@ -23,6 +23,14 @@ func (l *keyList) at(i int) []byte {
 	return l.data[l.offsets[i]:l.offsets[i+1]]
 }
 
+// fixedWidth is the length of every key, or 0 if they differ.
+func (l *keyList) fixedWidth() int {
+	if l.offsets != nil {
+		return 0
+	}
+	return l.width
+}
+
 // endKey takes what was appended to data as the next key.
 func (l *keyList) endKey() {
 	if l.count == 0 {

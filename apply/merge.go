@@ -1,11 +1,13 @@
 // Package apply merges a table's changes into its branch of the lake: it keeps
-// the last version of each key, deletes the old rows and writes the new.
+// the last version of each key, deletes the old rows and writes the new. It
+// also compacts the files that this leaves.
 package apply
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/berglift/berglift/change"
 	"github.com/berglift/berglift/lake"
@@ -27,11 +29,10 @@ type Merger struct {
 // New returns a merger for a branch that equals the source at the point where
 // the changes begin. It caches keys in cacheDir, which nothing else may use.
 func New(branch *lake.Branch, schema change.Schema, cacheDir string) (*Merger, error) {
-	index, err := openIndex(branch, schema, cacheDir)
-	if err != nil {
+	if err := os.MkdirAll(cacheDir, 0o700); err != nil {
 		return nil, fmt.Errorf("open the key cache: %w", err)
 	}
-	return &Merger{branch: branch, schema: schema, index: index}, nil
+	return &Merger{branch: branch, schema: schema, index: &index{branch: branch, schema: schema, dir: cacheDir}}, nil
 }
 
 // Close releases the key cache.
@@ -50,10 +51,10 @@ func (m *Merger) Merge(ctx context.Context, batches []change.Batch) error {
 	if f.keys.count == 0 {
 		return nil
 	}
-	places, err := m.index.locate(ctx, f.keys)
-	if err != nil {
+	if err := m.index.open(ctx); err != nil {
 		return err
 	}
+	places := m.index.locate(f.keys)
 	p := m.plan(f, places)
 	if err := m.copies.lack(m.schema, f, p.lacking); err != nil {
 		return err
@@ -66,7 +67,7 @@ func (m *Merger) Merge(ctx context.Context, batches []change.Batch) error {
 			old.file.Delete(old.position)
 		}
 	}
-	return nil
+	return m.index.mergeSmall(ctx)
 }
 
 // plan sorts the surviving changes by where their values come from.
@@ -125,21 +126,29 @@ func (p plan) bequeath(old place, ordinal uint32, columns []int) {
 }
 
 func (m *Merger) write(ctx context.Context, f *fold, p plan) error {
-	out := &output{schema: m.schema, fold: f, writer: m.branch.NewWriter()}
-	defer out.writer.Abandon()
-	if err := out.writeOwn(p.own); err != nil {
+	out := m.newOutput(lake.FileOptions{}, mergeSortBytes)
+	defer out.Abandon()
+	rows := &assembly{schema: m.schema, fold: f, out: out}
+	if err := rows.writeOwn(p.own); err != nil {
 		return err
 	}
 	for file, b := range p.bequests {
-		if err := out.writeHeirs(ctx, m.branch, file, b); err != nil {
+		if err := rows.writeHeirs(ctx, m.branch, file, b); err != nil {
 			return err
 		}
 	}
-	file, err := out.writer.Finish()
-	if file == nil {
+	if err := out.Finish(ctx); err != nil {
 		return err
 	}
-	m.branch.Add(file)
-	_, err = m.index.add(file, f.keys.pick(out.written))
-	return err
+	out.Add()
+	return nil
+}
+
+// BeginLoad readies the merger for outputs from NewOutput.
+func (m *Merger) BeginLoad(ctx context.Context) error { return m.index.open(ctx) }
+
+// NewOutput starts the files of one copied range, whose keys the branch does
+// not have. Outputs may be written at once, but only one Add at a time.
+func (m *Merger) NewOutput() *Output {
+	return m.newOutput(lake.FileOptions{Sorted: true}, rangeSortBytes)
 }

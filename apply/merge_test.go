@@ -11,8 +11,7 @@ import (
 	"github.com/berglift/berglift/lake"
 )
 
-// mappedRows is enough for a file's keys to go to the cache, whatever their type.
-const mappedRows = 2500
+const bulkRows = 1000
 
 func TestMergerAgreesWithAPlainMap(t *testing.T) {
 	eachShape(t, func(r *replica, h *history) {
@@ -20,7 +19,7 @@ func TestMergerAgreesWithAPlainMap(t *testing.T) {
 		const rounds = 24
 		for round := range rounds {
 			if round == rounds*3/4 {
-				r.merge(h.bulk(mappedRows))
+				r.merge(h.bulk(bulkRows))
 			}
 			r.merge(h.advance(r.random.IntN(80)))
 			if r.random.IntN(3) == 0 && round < rounds-1 {
@@ -50,7 +49,7 @@ func TestEditsThatWereNeverCommittedCanBeReplayed(t *testing.T) {
 
 func TestDamagedKeyCacheIsRebuilt(t *testing.T) {
 	eachShape(t, func(r *replica, h *history) {
-		must(r.t, r.merger.Merge(r.t.Context(), []change.Batch{r.throughFrame(h.bulk(mappedRows))}))
+		must(r.t, r.merger.Merge(r.t.Context(), []change.Batch{r.throughFrame(h.bulk(bulkRows))}))
 		must(r.t, r.branch.Publish(r.t.Context(), "published"))
 		for _, damage := range []func([]byte) []byte{
 			func(content []byte) []byte { return content },
@@ -61,11 +60,11 @@ func TestDamagedKeyCacheIsRebuilt(t *testing.T) {
 			func(content []byte) []byte { clear(content[len(content)/4:]); return content },
 		} {
 			if r.restart(func(path string) { r.rewrite(path, damage) }) == 0 {
-				r.t.Fatal("no file is large enough to be cached")
+				r.t.Fatal("no keys are cached")
 			}
 			from := len(h.log)
 			for range 20 {
-				key := h.hot + r.random.IntN(mappedRows)
+				key := h.hot + r.random.IntN(bulkRows)
 				h.update(key, key)
 			}
 			r.merge(h.log[from:])
@@ -84,7 +83,7 @@ func TestUnchangedValueWithoutARowIsAnError(t *testing.T) {
 		"deleted":     {{{op: change.Insert, key: 1}}, {{op: change.Delete, key: 1}}, update},
 		"truncated":   {{{op: change.Insert, key: 1}}, {{op: change.Truncate}}, update},
 	} {
-		r := newReplica(t, s, nil)
+		r := newReplica(t, s, seeded(t, 0))
 		if err := r.merger.Merge(t.Context(), []change.Batch{s.batch(steps)}); !errors.Is(err, apply.ErrDiverged) {
 			t.Errorf("%s: got %v", name, err)
 		}

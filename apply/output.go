@@ -1,166 +1,162 @@
 package apply
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/berglift/berglift/change"
 	"github.com/berglift/berglift/lake"
 )
 
-// sliceBytes is about how much is gathered for one write.
-const sliceBytes = 2 << 20
+const (
+	// A data file is full at fileBytes, or at fileRows, whose keys must be
+	// sorted in memory.
+	fileBytes = 128 << 20
+	fileRows  = 2 << 20
+	// finishers is how many files are made durable at once.
+	finishers = 8
 
-// heir is a new row that takes unchanged values from a row in the lake.
-type heir struct {
-	ordinal  uint32
-	position uint32
+	// Rows beyond these sizes are sorted through the disk.
+	mergeSortBytes = 64 << 20
+	rangeSortBytes = 16 << 20
+)
+
+// Output writes rows to data files by partition, and indexes them.
+type Output struct {
+	merger      *Merger
+	shape       *lake.Shape
+	options     lake.FileOptions
+	partitioner *lake.Partitioner
+	// sorter is nil where rows can be written as they come.
+	sorter *sorter
+	// placed, if set, is given the last column of the rows, which is not
+	// stored, in the order in which they are.
+	placed func(arrow.Array)
+
+	writer    *lake.Writer
+	partition *lake.Partition
+	rows      int
+	finishing errgroup.Group
+	// unindexed has a place for each file whose keys are in keys.
+	unindexed []*finished
+	keys      *keyList
+
+	files []*lake.File
+	runs  []*run
 }
 
-// bequest lists the heirs of one file's rows, and the columns they need.
-type bequest struct {
-	heirs   []heir
-	columns map[int]bool
-}
+type finished struct{ file *lake.File }
 
-// output writes the new rows of a fold to one data file.
-type output struct {
-	schema change.Schema
-	fold   *fold
-	writer *lake.Writer
-	// written holds the index of each row's key, in the file's order.
-	written []uint32
-}
-
-// writeOwn writes rows whose values are all in the fold.
-func (o *output) writeOwn(ordinals []uint32) error {
-	size := 1
-	for _, batch := range o.fold.batches {
-		size += batch.Bytes
+func (m *Merger) newOutput(options lake.FileOptions, sortBytes int) *Output {
+	shape := m.branch.Shape
+	o := &Output{merger: m, shape: shape, options: options, partitioner: shape.NewPartitioner(), keys: &keyList{}}
+	o.finishing.SetLimit(finishers)
+	var order []lake.SortColumn
+	if options.Sorted {
+		order = shape.Sort()
 	}
-	for slice := range slices.Chunk(ordinals, 1+sliceBytes*len(o.fold.cells)/size) {
-		if err := o.write(slice, inheritance{}); err != nil {
+	if !o.partitioner.Single() || len(order) > 0 {
+		o.sorter = newSorter(o.partitioner, order, m.index.dir, sortBytes)
+	}
+	return o
+}
+
+// Write takes rows in any order, and does not keep them.
+func (o *Output) Write(columns []arrow.Array) error {
+	switch {
+	case columns[0].Len() == 0:
+		return nil
+	case o.sorter != nil:
+		return o.sorter.add(columns)
+	}
+	return o.store(o.partitioner.Partition(0), columns)
+}
+
+// store appends rows of one partition to the open file.
+func (o *Output) store(partition *lake.Partition, columns []arrow.Array) error {
+	if o.writer != nil && (o.partition.Key != partition.Key || o.rows >= fileRows || o.writer.Bytes() >= fileBytes) {
+		if err := o.endFile(runKeys); err != nil {
 			return err
 		}
 	}
+	if o.writer == nil {
+		o.options.Partition = partition
+		o.writer, o.partition, o.rows = o.shape.NewWriter(o.options), partition, 0
+	}
+	if last := len(columns) - 1; o.placed != nil {
+		o.placed(columns[last])
+		columns = columns[:last]
+	}
+	o.rows += columns[0].Len()
+	schema := o.merger.schema
+	return errors.Join(appendKeys(o.keys, schema, schema.KeysOf(columns), 0), o.writer.Write(columns))
+}
+
+// endFile finishes the open file in the background, and writes a run if at
+// least so many keys have gathered.
+func (o *Output) endFile(keys int) error {
+	writer, result := o.writer, &finished{}
+	o.writer, o.unindexed = nil, append(o.unindexed, result)
+	o.finishing.Go(func() (err error) {
+		result.file, err = writer.Finish()
+		return err
+	})
+	if o.keys.count < keys {
+		return nil
+	}
+	if err := o.finishing.Wait(); err != nil {
+		return err
+	}
+	var files []*lake.File
+	for _, result := range o.unindexed {
+		files = append(files, result.file)
+	}
+	r, err := writeRun(o.merger.index.dir, files, o.keys)
+	if err != nil {
+		return err
+	}
+	o.files, o.runs, o.unindexed, o.keys = append(o.files, files...), append(o.runs, r), nil, &keyList{}
 	return nil
 }
 
-// inheritance is a run of old rows, and the one that each new row draws on.
-type inheritance struct {
-	columns map[int]arrow.Array
-	rows    []int32
-}
-
-// writeHeirs writes rows as their old versions stream out of file, so that
-// large values are never all in memory.
-func (o *output) writeHeirs(ctx context.Context, branch *lake.Branch, file *lake.File, b *bequest) error {
-	heirs := slices.SortedFunc(slices.Values(b.heirs), func(a, b heir) int { return cmp.Compare(a.position, b.position) })
-	var columns []int
-	for column := range o.schema.Stored() {
-		if b.columns[column] || column == o.schema.UnrepresentableIndex() {
-			columns = append(columns, column)
-		}
-	}
-	return branch.Read(ctx, file, lake.Scan{
-		Columns: columns,
-		Wanted:  func(_, end uint32) bool { return len(heirs) > 0 && heirs[0].position < end },
-		Visit: func(rows lake.Rows) error {
-			var ordinals []uint32
-			from := inheritance{columns: map[int]arrow.Array{}}
-			for ; len(heirs) > 0 && heirs[0].position < rows.End(); heirs = heirs[1:] {
-				ordinals = append(ordinals, heirs[0].ordinal)
-				from.rows = append(from.rows, int32(heirs[0].position-rows.First))
-			}
-			for i, column := range columns {
-				from.columns[column] = rows.Columns[i]
-			}
-			return o.write(ordinals, from)
-		},
-	})
-}
-
-func (o *output) write(ordinals []uint32, from inheritance) (err error) {
-	if len(ordinals) == 0 {
-		return nil
-	}
-	own := make([]cell, len(ordinals))
-	var partial []int
-	for i, ordinal := range ordinals {
-		own[i] = o.fold.cells[ordinal]
-		o.written = append(o.written, o.fold.keyIndex[ordinal])
-		if !o.fold.complete(ordinal) {
-			partial = append(partial, i)
-		}
-	}
-	originalsColumn := o.schema.UnrepresentableIndex()
-	columns := make([]arrow.Array, originalsColumn+1)
-	patches := map[int][]cell{}
-	for column := range columns {
-		cells := own
-		if slices.ContainsFunc(partial, func(i int) bool { return o.fold.unchanged(ordinals[i], column) }) {
-			cells = o.resolve(ordinals, column, from)
-			patches[column] = cells
-		}
-		columns[column] = gather(o.sources(column, from), cells)
-		defer columns[column].Release()
-	}
-	if originals := o.sources(originalsColumn, from); len(patches) > 0 && slices.ContainsFunc(originals, hasValue) {
-		if columns[originalsColumn], err = o.mergeOriginals(originals, own, patches); err != nil {
+// Finish makes the files durable.
+func (o *Output) Finish(ctx context.Context) error {
+	if o.sorter != nil {
+		if err := o.sorter.drain(ctx, o.store); err != nil {
 			return err
 		}
 	}
-	return o.writer.Write(columns)
+	if o.writer == nil {
+		return nil
+	}
+	return o.endFile(0)
 }
 
-func hasValue(column arrow.Array) bool { return column.NullN() < column.Len() }
-
-// sources lists a column of every batch, and last that of the old rows.
-func (o *output) sources(column int, from inheritance) []arrow.Array {
-	sources := o.fold.column(column)
-	if old := from.columns[column]; old != nil {
-		sources = append(sources, old)
+// Add makes the finished files part of the branch's next commit.
+func (o *Output) Add() {
+	for _, file := range o.files {
+		o.merger.branch.Add(file)
 	}
-	return sources
+	o.adoptRuns()
 }
 
-// resolve finds the cell that holds each row's value of column.
-func (o *output) resolve(ordinals []uint32, column int, from inheritance) []cell {
-	cells := make([]cell, len(ordinals))
-	for i, ordinal := range ordinals {
-		if origin := o.fold.trace(ordinal, column); origin.inRun {
-			cells[i] = o.fold.cells[origin.ordinal]
-		} else {
-			cells[i] = cell{int32(len(o.fold.batches)), from.rows[i]}
-		}
-	}
-	return cells
+func (o *Output) adoptRuns() {
+	o.merger.index.runs, o.runs = append(o.merger.index.runs, o.runs...), nil
 }
 
-// mergeOriginals builds the column of unrepresentable values for rows whose
-// values come from several places: each entry goes where its value goes.
-func (o *output) mergeOriginals(sources []arrow.Array, own []cell, patches map[int][]cell) (arrow.Array, error) {
-	merged := array.NewStringBuilder(change.Memory)
-	for i, c := range own {
-		originals, err := change.OriginalsAt(sources[c.source], int(c.row))
-		if err != nil {
-			return nil, err
-		}
-		for column, cells := range patches {
-			inherited, err := change.OriginalsAt(sources[cells[i].source], int(cells[i].row))
-			if err != nil {
-				return nil, err
-			}
-			name := o.schema.Columns[column].Name
-			if text, ok := inherited[name]; ok {
-				originals = originals.With(name, text)
-			}
-		}
-		originals.AppendTo(merged)
+// Abandon frees what was not added. Finished files are left to a sweep.
+func (o *Output) Abandon() {
+	_ = o.finishing.Wait()
+	if o.writer != nil {
+		o.writer.Abandon()
 	}
-	return merged.NewArray(), nil
+	if o.sorter != nil {
+		o.sorter.close()
+	}
+	for _, r := range o.runs {
+		r.remove()
+	}
+	o.writer, o.runs = nil, nil
 }

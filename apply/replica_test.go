@@ -12,9 +12,20 @@ import (
 	"github.com/berglift/berglift/lake"
 )
 
-// eachShape runs a property on every shape, with seeds that BERGLIFT_TEST_SEED repeats.
+// eachShape runs a property on every shape.
 func eachShape(t *testing.T, property func(*replica, *history)) {
 	t.Parallel()
+	for i, s := range shapes() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			random := seeded(t, i)
+			property(newReplica(t, s, random), newHistory(s, random))
+		})
+	}
+}
+
+// seeded returns a generator that BERGLIFT_TEST_SEED repeats.
+func seeded(t *testing.T, stream int) *rand.Rand {
 	seed := rand.Uint64()
 	if given := os.Getenv("BERGLIFT_TEST_SEED"); given != "" {
 		var err error
@@ -22,13 +33,7 @@ func eachShape(t *testing.T, property func(*replica, *history)) {
 		must(t, err)
 	}
 	t.Logf("BERGLIFT_TEST_SEED=%d", seed)
-	for i, s := range shapes() {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			random := rand.New(rand.NewPCG(seed, uint64(i)))
-			property(newReplica(t, s, random), newHistory(s, random))
-		})
-	}
+	return rand.New(rand.NewPCG(seed, uint64(stream)))
 }
 
 func must(t *testing.T, err error) {
@@ -55,7 +60,7 @@ func newReplica(t *testing.T, s shape, random *rand.Rand) *replica {
 	dir := t.TempDir()
 	r := &replica{shape: s, t: t, random: random, cache: filepath.Join(dir, "cache")}
 	r.lake = lake.New(lake.Config{Catalog: filepath.Join(dir, "catalog.db"), Warehouse: dir})
-	table, err := r.lake.Create(t.Context(), tableName, "test", s.schema)
+	table, err := r.lake.Create(t.Context(), tableName, "test", s.schema, 2+random.IntN(2))
 	must(t, err)
 	r.use(table.Stage(s.schema))
 	t.Cleanup(func() {
@@ -65,7 +70,10 @@ func newReplica(t *testing.T, s shape, random *rand.Rand) *replica {
 	return r
 }
 
+// use also changes the layout, and now and then moves on to format 3.
 func (r *replica) use(branch *lake.Branch) {
+	format := max(branch.FormatVersion(), 2+r.random.IntN(4)/3)
+	must(r.t, branch.Arrange(r.t.Context(), drawLayout(r.schema, format, r.random)))
 	merger, err := apply.New(branch, r.schema, r.cache)
 	must(r.t, err)
 	r.branch, r.merger = branch, merger
@@ -79,7 +87,7 @@ func (r *replica) table() *lake.Table {
 
 // open gives what the catalog has on ref.
 func (r *replica) open(ref lake.Ref) *lake.Branch {
-	branch, err := r.table().Open(ref, r.schema)
+	branch, err := r.table().Open(r.t.Context(), ref, r.schema)
 	must(r.t, err)
 	return branch
 }
@@ -116,7 +124,7 @@ func (r *replica) requirePublished(h *history) {
 	for i := range source.Len() {
 		surplus[spell(source.Columns, i)]--
 	}
-	for _, spelt := range r.liveRows(r.open(lake.Main)) {
+	for _, spelt := range r.liveRows(r.open(lake.Main), false) {
 		if surplus[spelt]++; surplus[spelt] == 0 {
 			delete(surplus, spelt)
 		}
@@ -126,11 +134,8 @@ func (r *replica) requirePublished(h *history) {
 	}
 }
 
-func (r *replica) liveRows(branch *lake.Branch) (spelt []string) {
-	var scan lake.Scan
-	for column := range r.schema.Stored() {
-		scan.Columns = append(scan.Columns, column)
-	}
+func (r *replica) liveRows(branch *lake.Branch, lineage bool) (spelt []string) {
+	scan := lake.Scan{Lineage: lineage}
 	for _, file := range branch.Files() {
 		scan.Visit = func(rows lake.Rows) error {
 			for position := rows.First; position < rows.End(); position++ {

@@ -37,6 +37,7 @@ var (
 		{Kind: change.Boolean}, {Kind: change.Int}, long, {Kind: change.Float}, {Kind: change.Double},
 		{Kind: change.Decimal, Precision: 9, Scale: 2}, {Kind: change.Decimal, Precision: 18}, wide,
 		{Kind: change.Date}, {Kind: change.Timestamp}, {Kind: change.TimestampTZ}, {Kind: change.Binary}, text,
+		{Kind: change.Time}, {Kind: change.UUID},
 	}
 	fewTypes = []change.Type{text, {Kind: change.Int, List: true}, {Kind: change.Binary}}
 )
@@ -155,6 +156,10 @@ func appendValue(column array.Builder, v value) {
 		b.Append(arrow.Date32(signed))
 	case *array.TimestampBuilder:
 		b.Append(arrow.Timestamp(signed))
+	case *array.Time64Builder:
+		b.Append(arrow.Time64(v.n))
+	case *array.FixedSizeBinaryBuilder:
+		b.Append(fmt.Appendf(nil, "%016d", v.n))
 	case *array.StringBuilder:
 		b.Append(word(v.n))
 	case *array.BinaryBuilder:
@@ -168,7 +173,11 @@ func appendValue(column array.Builder, v value) {
 }
 
 // word counts "", "\x00", "a", "\x00\x00"…, so that many are prefixes of others.
+// Some are UUIDs, which keys pack.
 func word(n int) string {
+	if n%7 == 6 {
+		return fmt.Sprintf("00000000-0000-4000-8000-%012x", n)
+	}
 	var w []byte
 	for ; n > 0; n = (n - 1) / 3 {
 		w = append(w, "\x00a\x7f"[(n-1)%3])

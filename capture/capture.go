@@ -34,8 +34,7 @@ type request struct {
 	seq        uint64
 	name       change.Name
 	generation string
-	// reason is empty for a request to forget the table.
-	reason string
+	grant      func(*roster, *member)
 }
 
 // New takes up the buffer's last mark. The buffer is kept under limit bytes.
@@ -125,20 +124,33 @@ func (c *Capture) Await(ctx context.Context, seq uint64) (*View, error) {
 // Reload ends the generation of entry, if it is still the table's, and begins
 // a new one. That is durable once a view covers the returned probe.
 func (c *Capture) Reload(entry Entry, reason string) uint64 {
-	return c.enqueue(request{name: entry.Name, generation: entry.Generation, reason: reason})
+	return c.enqueue(entry, func(r *roster, m *member) {
+		if m.Phase != Retired && m.Phase != Unfit {
+			r.Reload(m.Name, reason)
+		}
+	})
 }
 
 // Forget removes a Retired table.
 func (c *Capture) Forget(entry Entry) {
-	c.enqueue(request{name: entry.Name, generation: entry.Generation})
+	c.enqueue(entry, func(r *roster, m *member) {
+		if m.Phase == Retired {
+			r.remove(m)
+		}
+	})
 }
 
-func (c *Capture) enqueue(r request) uint64 {
+// Published records that the generation of entry has reached the lake.
+func (c *Capture) Published(entry Entry) {
+	c.enqueue(entry, func(r *roster, m *member) { m.Published, r.changed = true, true })
+}
+
+func (c *Capture) enqueue(entry Entry, grant func(*roster, *member)) uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r.seq = c.probes.ask(false)
-	c.requests = append(c.requests, r)
-	return r.seq
+	seq := c.probes.ask(false)
+	c.requests = append(c.requests, request{seq: seq, name: entry.Name, generation: entry.Generation, grant: grant})
+	return seq
 }
 
 // due lists the requests that fall to the probes above after, through seq.

@@ -97,20 +97,16 @@ func (r *roster) advance(seq uint64, commit change.Commit) {
 	}
 	for _, m := range r.members {
 		if m.Phase == Joining && m.due != 0 && m.due <= seq {
-			m.Phase, m.Generation, m.Began, m.due, r.changed = Following, rand.Text(), commit, 0, true
+			m.Phase, m.Generation, m.Began, m.Published = Following, rand.Text(), commit, false
+			m.due, r.changed = 0, true
 			r.follow(m)
 		}
 	}
 }
 
 func (r *roster) grant(request request) {
-	m := r.members[request.name]
-	switch {
-	case m == nil || m.Generation != request.generation:
-	case request.reason == "" && m.Phase == Retired:
-		r.remove(m)
-	case request.reason != "" && m.Phase != Retired && m.Phase != Unfit:
-		r.Reload(m.Name, request.reason)
+	if m := r.members[request.name]; m != nil && m.Generation == request.generation {
+		request.grant(r, m)
 	}
 }
 

@@ -39,6 +39,9 @@ type Entry struct {
 	// load of its own.
 	Generation string        `json:"generation,omitempty"`
 	Began      change.Commit `json:"began"`
+	// Published says that the generation has reached the lake, so that a table
+	// which is missing there was dropped.
+	Published bool `json:"published,omitempty"`
 	// Cause says why a table is Unfit or Broken.
 	Cause string `json:"cause,omitempty"`
 	// Limit is the size limit that an Overflowed table ran into.

@@ -42,10 +42,15 @@ func (b Batch) Len() int { return len(b.Ops) }
 // Release lets the batch's memory be reused. It is optional, and nothing may
 // refer to the batch afterwards.
 func (b Batch) Release() {
-	for _, column := range b.Columns {
+	Release(b.Columns)
+	b.unchanged.Release()
+}
+
+// Release gives up one hold on each of the columns.
+func Release(columns []arrow.Array) {
+	for _, column := range columns {
 		column.Release()
 	}
-	b.unchanged.Release()
 }
 
 // Complete reports whether row has no unchanged column.

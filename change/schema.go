@@ -3,6 +3,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -44,6 +45,8 @@ const (
 	TimestampTZ Kind = "timestamptz"
 	Binary      Kind = "binary"
 	String      Kind = "string"
+	Time        Kind = "time"
+	UUID        Kind = "uuid"
 )
 
 // Type is a column's type in the lake: a primitive, or a list of one.
@@ -76,6 +79,8 @@ var arrowTypes = map[Kind]arrow.DataType{
 	TimestampTZ: &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"},
 	Binary:      arrow.BinaryTypes.Binary,
 	String:      arrow.BinaryTypes.String,
+	Time:        arrow.FixedWidthTypes.Time64us,
+	UUID:        &arrow.FixedSizeBinaryType{ByteWidth: 16},
 }
 
 // Arrow gives the type that holds t in a batch.
@@ -99,7 +104,12 @@ type Column struct {
 	Required bool `json:"required,omitempty"`
 	// SourceType is the type as the source prints it.
 	SourceType string `json:"source_type"`
+	// Renamed is the column's name in the source, where that is not Name.
+	Renamed string `json:"renamed,omitempty"`
 }
+
+// SourceName is the column's name in the source.
+func (c Column) SourceName() string { return cmp.Or(c.Renamed, c.Name) }
 
 // The columns that the lake adds to every table.
 const (

@@ -35,6 +35,9 @@ type TableStatus struct {
 	// VisibleThrough is zero until the table is first published.
 	VisibleThrough time.Time `json:"visible_through,omitzero"`
 	PendingChanges int64     `json:"pending_changes"`
+	DataFiles      int       `json:"data_files"`
+	// Upkeep says that a compaction or a clean-up is running.
+	Upkeep bool `json:"upkeep,omitempty"`
 	// Load is set while the table is loading or catching up.
 	Load *Load `json:"load,omitempty"`
 	// Blocked gives the cause and the remedy.

@@ -21,6 +21,8 @@ type Table struct {
 	applied          int64
 	blocked, failure string
 	load             progress
+	files            int
+	tending          bool
 }
 
 type progress struct {
@@ -67,6 +69,12 @@ func (t *Table) Visible(probe change.Probe) {
 	t.update(func() { t.visible, t.failure = probe, "" })
 }
 
+// Stored reports how many data files the table has.
+func (t *Table) Stored(files int) { t.update(func() { t.files = files }) }
+
+// Tending reports whether upkeep is running in the background.
+func (t *Table) Tending(running bool) { t.update(func() { t.tending = running }) }
+
 // Copied reports the progress of a load.
 func (t *Table) Copied(rows, estimate int64) {
 	t.update(func() {
@@ -84,7 +92,7 @@ func (t *Table) Copied(rows, estimate int64) {
 const probeGrace = 2 * time.Second
 
 func (t *Table) status(now time.Time, buffered int64) TableStatus {
-	status := TableStatus{State: t.state, VisibleThrough: t.visible.Sent, Blocked: t.blocked, Error: t.failure}
+	status := TableStatus{State: t.state, VisibleThrough: t.visible.Sent, Blocked: t.blocked, Error: t.failure, DataFiles: t.files, Upkeep: t.tending}
 	if t.state != Blocked {
 		status.PendingChanges = max(0, buffered-t.applied)
 	}

@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +15,33 @@ import (
 
 // Commit makes the edits and the checkpoint durable, as one snapshot.
 func (b *Branch) Commit(ctx context.Context, checkpoint string) error {
+	return b.commit(ctx, checkpoint, "")
+}
+
+// Replace commits files that hold the live rows of old in their place. The
+// branch must have no other edit.
+func (b *Branch) Replace(ctx context.Context, old, rewritten []*File) error {
+	replaced := map[*File]bool{}
+	for _, file := range old {
+		replaced[file] = true
+	}
+	b.drop(func(file *File) bool { return replaced[file] })
+	for _, file := range rewritten {
+		b.Add(file)
+	}
+	return b.commit(ctx, b.table.Checkpoint(b.ref), table.OpReplace)
+}
+
+func (b *Branch) commit(ctx context.Context, checkpoint string, operation table.Operation) error {
+	// The reply to an earlier commit may have shown a later one.
+	if head := b.table.version.headID(b.ref); b.parent != nil && (head == nil || *head != *b.parent) {
+		return ErrMoved
+	}
 	snapshot, err := b.writeSnapshot(ctx, b.parent, checkpoint)
 	if err != nil {
 		return err
 	}
+	snapshot.Summary.Operation = cmp.Or(operation, snapshot.Summary.Operation)
 	return b.send(ctx, snapshot, b.advance(b.ref, snapshot, checkpoint), b.ref)
 }
 
@@ -61,14 +85,7 @@ func (b *Branch) advance(ref Ref, snapshot *table.Snapshot, checkpoint string) [
 // never can, so that it is applied at most once.
 func (b *Branch) send(ctx context.Context, snapshot *table.Snapshot, updates []table.Update, refs ...Ref) error {
 	t := b.table
-	requirements := []table.Requirement{
-		table.AssertTableUUID(t.version.TableUUID()),
-		table.AssertCurrentSchemaID(t.version.CurrentSchema().ID),
-		table.AssertLastAssignedFieldID(t.version.LastColumnID()),
-	}
-	for _, ref := range refs {
-		requirements = append(requirements, table.AssertRefSnapshotID(string(ref), t.version.headID(ref)))
-	}
+	requirements := t.version.assert(refs...)
 	err := retry.Do(ctx, t.OnRetry, func() error {
 		next, err := t.catalog.commit(ctx, t.id, t.version, requirements, updates)
 		if err != nil {
@@ -84,17 +101,13 @@ func (b *Branch) send(ctx context.Context, snapshot *table.Snapshot, updates []t
 	}
 	b.newSchema = false
 	b.forgetDropped()
-	// The reply may already show a later commit, which this branch knows nothing of.
-	if head := t.version.headID(b.ref); head == nil || *head != snapshot.SnapshotID {
-		return errHeadMoved
-	}
 	return nil
 }
 
 // outcome finds out what became of a commit that reported failure: an error
 // says nothing about whether it landed.
 func (t *Table) outcome(ctx context.Context, snapshot *table.Snapshot, requirements []table.Requirement, failure error) (version, error) {
-	current, _, err := t.catalog.load(ctx, t.id)
+	current, err := t.catalog.current(ctx, t.id, t.version)
 	switch {
 	case errors.Is(err, ErrNoTable):
 		return version{}, retry.Stop(err)
@@ -103,11 +116,11 @@ func (t *Table) outcome(ctx context.Context, snapshot *table.Snapshot, requireme
 	case current.SnapshotByID(snapshot.SnapshotID) != nil:
 		return current, nil
 	case current.LastSequenceNumber() >= snapshot.SequenceNumber:
-		return version{}, retry.Stop(errHeadMoved)
+		return version{}, retry.Stop(ErrMoved)
 	}
 	for _, requirement := range requirements {
 		if err := requirement.Validate(current.Metadata); err != nil {
-			return version{}, retry.Stop(fmt.Errorf("%w: %w", errHeadMoved, err))
+			return version{}, retry.Stop(fmt.Errorf("%w: %w", ErrMoved, err))
 		}
 	}
 	return version{}, failure

@@ -16,7 +16,6 @@ import (
 	"github.com/apache/iceberg-go"
 	icecatalog "github.com/apache/iceberg-go/catalog"
 	icesql "github.com/apache/iceberg-go/catalog/sql"
-	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 	_ "modernc.org/sqlite" // the "sqlite" driver, without cgo
@@ -60,12 +59,11 @@ func openEmbedded(_ context.Context, config Config) (catalog, error) {
 
 func (e *embedded) close() error { return e.db.Close() }
 
-func (e *embedded) load(ctx context.Context, id table.Identifier) (version, iceio.WriteFileIO, error) {
+func (e *embedded) load(ctx context.Context, id table.Identifier) (version, store, error) {
 	current, err := e.current(ctx, id, version{})
 	return current, localFiles{}, err
 }
 
-// current returns known if the catalog still points at it.
 func (e *embedded) current(ctx context.Context, id table.Identifier, known version) (version, error) {
 	var location string
 	err := e.db.QueryRowContext(ctx, `SELECT metadata_location FROM iceberg_tables`+whereTable, id[0], id[1]).Scan(&location)

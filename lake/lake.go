@@ -45,10 +45,18 @@ type version struct {
 	location string
 }
 
+// store holds a table's files.
+type store interface {
+	iceio.WriteFileIO
+	iceio.ListableIO
+}
+
 // catalog moves tables from one version to the next. A missing table is
 // catalog.ErrNoSuchTable.
 type catalog interface {
-	load(ctx context.Context, id table.Identifier) (version, iceio.WriteFileIO, error)
+	load(ctx context.Context, id table.Identifier) (version, store, error)
+	// current may return known, if that is still the latest.
+	current(ctx context.Context, id table.Identifier, known version) (version, error)
 	create(ctx context.Context, id table.Identifier, schema *iceberg.Schema, properties iceberg.Properties) error
 	commit(ctx context.Context, id table.Identifier, base version, requirements []table.Requirement, updates []table.Update) (version, error)
 	close() error

@@ -2,6 +2,7 @@ package lake
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +28,10 @@ func isLocal(location string) bool { return filepath.IsAbs(localPath(location)) 
 func (localFiles) Open(location string) (iceio.File, error) { return os.Open(localPath(location)) }
 
 func (localFiles) Remove(location string) error { return os.Remove(localPath(location)) }
+
+func (localFiles) WalkDir(location string, visit fs.WalkDirFunc) error {
+	return filepath.WalkDir(localPath(location), visit)
+}
 
 func (localFiles) Create(location string) (iceio.FileWriter, error) {
 	path := localPath(location)

@@ -2,152 +2,145 @@ package lake
 
 import (
 	"bytes"
-	"context"
+	"slices"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table/dv"
 )
 
-// manifestEdit is what a commit does to the manifests of one kind.
-type manifestEdit struct {
-	content iceberg.ManifestContent
-	added   []iceberg.DataFile
-	// removed holds the paths of the data files whose entries go.
-	removed map[string]bool
-	// stale holds the manifests that list those entries.
-	stale map[string]bool
+// manifestWriter writes the manifests of one commit, and notes in each file
+// where it is listed now.
+type manifestWriter struct {
+	branch     *Branch
+	snapshotID int64
+	sequence   int64
+	manifests  []iceberg.ManifestFile
+	// unnumbered lists, by manifest and in its order, the files whose row ids
+	// the manifest list will assign.
+	unnumbered map[string][]*File
+
+	kind     manifestKind
+	location string
+	content  bytes.Buffer
+	writer   *iceberg.ManifestWriter
+	entries  int
 }
 
-func newManifestEdit(content iceberg.ManifestContent) *manifestEdit {
-	return &manifestEdit{content: content, removed: map[string]bool{}, stale: map[string]bool{}}
-}
-
-func (e *manifestEdit) remove(file *File, manifest string) {
-	if manifest != "" {
-		e.removed[file.Path], e.stale[manifest] = true, true
+// rewrite leaves the branch's manifests after the edit in w.manifests.
+func (w *manifestWriter) rewrite(e *edit) error {
+	stale := map[manifestKind][]iceberg.ManifestFile{}
+	for kind := range e.added {
+		stale[kind] = nil
 	}
-}
-
-// subject is the data file that an entry stands for or deletes from.
-func subject(entry iceberg.DataFile) string {
-	if referenced := entry.ReferencedDataFile(); referenced != nil {
-		return *referenced
-	}
-	return entry.FilePath()
-}
-
-// planEdits writes the vectors that changed, and says what the manifests need.
-func (b *Branch) planEdits(ctx context.Context) (data, deletes *manifestEdit, err error) {
-	data, deletes = newManifestEdit(iceberg.ManifestContentData), newManifestEdit(iceberg.ManifestContentDeletes)
-	for _, file := range b.dropped {
-		data.remove(file, file.manifest)
-		deletes.remove(file, file.vectorManifest)
-	}
-	vectors := dv.NewDVWriter(b.table.files, func(int32) *iceberg.PartitionSpec { return iceberg.UnpartitionedSpec })
-	for _, file := range b.files {
-		if file.uncommitted != nil {
-			data.added = append(data.added, file.uncommitted)
-		}
-		if file.dirty {
-			// A data file has at most one vector, which holds all its deletes.
-			deletes.remove(file, file.vectorManifest)
-			file.deleted.RunLengthEncode()
-			vectors.Load(file.Path, file.deleted, 0, nil)
+	for _, manifest := range w.branch.manifests {
+		if e.stale[manifest.FilePath()] {
+			stale[kindOf(manifest)] = append(stale[kindOf(manifest)], manifest)
+		} else if liveEntries(manifest) > 0 {
+			w.manifests = append(w.manifests, manifest)
 		}
 	}
-	deletes.added, err = vectors.Flush(ctx, b.table.newLocation("data", "-deletes.puffin"))
-	return data, deletes, err
+	for kind, manifests := range stale {
+		w.kind = kind
+		if err := w.rewriteKind(manifests, e.removed[kind.content], e.added[kind]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// writeManifest carries out edit in one new manifest, which takes the place of
-// the stale ones, and notes in each file where it is listed now. It returns
-// nil if there is nothing to do.
-func (b *Branch) writeManifest(edit *manifestEdit, snapshotID int64) (iceberg.ManifestFile, error) {
-	if len(edit.added)+len(edit.stale) == 0 {
-		return nil, nil
-	}
-	var content bytes.Buffer
-	writer, err := iceberg.NewManifestWriter(FormatVersion, &content, *iceberg.UnpartitionedSpec, b.schema, snapshotID,
-		iceberg.WithManifestWriterContent(edit.content))
-	if err != nil {
-		return nil, err
-	}
-	listed, err := b.carryOver(edit, writer)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range edit.added {
-		if err := writer.Add(iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshotID, nil, nil, entry)); err != nil {
-			return nil, err
+func (w *manifestWriter) rewriteKind(stale []iceberg.ManifestFile, removed map[string]bool, added []iceberg.DataFile) error {
+	for _, manifest := range stale {
+		for entry, err := range manifest.Entries(w.branch.table.files, true) {
+			if err != nil {
+				return err
+			}
+			status := iceberg.EntryStatusEXISTING
+			if removed[subject(entry.DataFile())] {
+				status = iceberg.EntryStatusDELETED
+			}
+			if err := w.write(status, entry, manifest.FilePath()); err != nil {
+				return err
+			}
 		}
-		listed[subject(entry)] = entry
+	}
+	for _, described := range added {
+		if err := w.write(iceberg.EntryStatusADDED, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &w.snapshotID, nil, nil, described), ""); err != nil {
+			return err
+		}
+	}
+	return w.close()
+}
+
+// write lists an entry, which comes from the manifest at from unless it is added.
+func (w *manifestWriter) write(status iceberg.ManifestEntryStatus, entry iceberg.ManifestEntry, from string) (err error) {
+	if w.writer == nil {
+		if err := w.open(); err != nil {
+			return err
+		}
+	}
+	switch status {
+	case iceberg.EntryStatusDELETED:
+		return w.writer.Delete(entry)
+	case iceberg.EntryStatusADDED:
+		err = w.writer.Add(entry)
+	default:
+		err = w.writer.Existing(entry)
+	}
+	if file := w.branch.byPath[subject(entry.DataFile())]; file != nil {
+		w.note(file, entry.DataFile(), from)
+	}
+	if w.entries++; err == nil && w.entries == manifestEntries {
+		return w.close()
+	}
+	return err
+}
+
+func (w *manifestWriter) note(file *File, described iceberg.DataFile, from string) {
+	if w.kind.content == iceberg.ManifestContentDeletes {
+		others := slices.DeleteFunc(slices.Clone(file.deleteFiles), func(d deleteFile) bool { return d.manifest == from })
+		file.deleteFiles = append(others, newDeleteFile(w.location, described))
+		return
+	}
+	if file.uncommitted != nil {
+		file.uncommitted, file.lineage.sequence = nil, w.sequence
+	}
+	if file.manifest = w.location; described.FirstRowID() == nil {
+		w.unnumbered[w.location] = append(w.unnumbered[w.location], file)
+	}
+}
+
+func (w *manifestWriter) open() (err error) {
+	b := w.branch
+	w.location, w.entries = b.table.newLocation("metadata", "-m.avro"), 0
+	w.content.Reset()
+	w.writer, err = iceberg.NewManifestWriter(b.format, &w.content, *b.table.version.PartitionSpecByID(w.kind.specID), b.schema, w.snapshotID,
+		iceberg.WithManifestWriterContent(w.kind.content))
+	return err
+}
+
+func (w *manifestWriter) close() error {
+	writer := w.writer
+	if w.writer = nil; writer == nil {
+		return nil
 	}
 	if err := writer.Close(); err != nil {
-		return nil, err
+		return err
 	}
-	location := b.table.newLocation("metadata", "-m.avro")
-	if err := b.table.files.WriteFile(location, content.Bytes()); err != nil {
-		return nil, err
+	manifest, err := writer.ToManifestFile(w.location, int64(w.content.Len()))
+	if err != nil {
+		return err
 	}
-	b.noteListed(edit.content, location, listed)
-	return writer.ToManifestFile(location, int64(content.Len()))
+	w.manifests = append(w.manifests, manifest)
+	return w.branch.table.files.WriteFile(w.location, w.content.Bytes())
 }
 
-// carryOver copies the live entries of the stale manifests to writer, and
-// returns those that stay, by data file.
-func (b *Branch) carryOver(edit *manifestEdit, writer *iceberg.ManifestWriter) (map[string]iceberg.DataFile, error) {
-	kept := map[string]iceberg.DataFile{}
-	for _, manifest := range b.manifests {
-		if !edit.stale[manifest.FilePath()] {
-			continue
-		}
-		for entry, err := range manifest.Entries(b.table.files, true) {
-			if err != nil {
-				return nil, err
-			}
-			if path := subject(entry.DataFile()); edit.removed[path] {
-				err = writer.Delete(entry)
-			} else {
-				kept[path], err = entry.DataFile(), writer.Existing(entry)
-			}
-			if err != nil {
-				return nil, err
+// number gives files the row ids that they inherit from the manifest list.
+func (w *manifestWriter) number(listed []iceberg.ManifestFile) {
+	for _, manifest := range listed {
+		next := manifest.FirstRowID()
+		for _, file := range w.unnumbered[manifest.FilePath()] {
+			if next != nil {
+				file.lineage.firstRowID, next = next, new(*next+file.Rows)
 			}
 		}
 	}
-	return kept, nil
-}
-
-func (b *Branch) noteListed(content iceberg.ManifestContent, manifest string, listed map[string]iceberg.DataFile) {
-	for _, file := range b.files {
-		entry, ok := listed[file.Path]
-		switch {
-		case !ok:
-		case content == iceberg.ManifestContentData:
-			file.manifest, file.uncommitted = manifest, nil
-		default:
-			file.vectorManifest, file.vector, file.dirty = manifest, entry, false
-		}
-	}
-}
-
-// rewriteManifests returns the branch's manifests after the edits.
-func (b *Branch) rewriteManifests(snapshotID int64, edits ...*manifestEdit) ([]iceberg.ManifestFile, error) {
-	var manifests []iceberg.ManifestFile
-	for _, edit := range edits {
-		for _, manifest := range b.manifests {
-			live := manifest.HasAddedFiles() || manifest.HasExistingFiles()
-			if manifest.ManifestContent() == edit.content && live && !edit.stale[manifest.FilePath()] {
-				manifests = append(manifests, manifest)
-			}
-		}
-		written, err := b.writeManifest(edit, snapshotID)
-		if err != nil {
-			return nil, err
-		}
-		if written != nil {
-			manifests = append(manifests, written)
-		}
-	}
-	return manifests, nil
 }

@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
 
 	"github.com/berglift/berglift/change"
 )
 
 // readBytes is about how much of a file Read decodes at a time.
-const readBytes = 4 << 20
+const readBytes = 2 << 20
 
 // Rows is a run of a data file's rows, deleted ones included.
 type Rows struct {
@@ -30,41 +33,86 @@ func (r Rows) End() uint32 { return r.First + uint32(r.Columns[0].Len()) }
 
 // Scan is what Read takes from a file.
 type Scan struct {
-	// Columns are indexes into change.Schema.Stored.
+	// Columns are indexes into change.Schema.Stored. Nil stands for all.
 	Columns []int
+	// Lineage adds the columns that FileOptions.Lineage takes.
+	Lineage bool
 	// Wanted reports whether any row from first up to end is needed. It is
 	// asked as the read goes along. Nil wants all.
 	Wanted func(first, end uint32) bool
-	// Visit receives the rows, in order. It may keep them.
+	// Visit receives the rows, in order. It must not keep them.
 	Visit func(Rows) error
 }
 
 // Read reads parts of a data file.
-func (b *Branch) Read(ctx context.Context, file *File, scan Scan) error {
+func (s *Shape) Read(ctx context.Context, file *File, scan Scan) error {
+	fields := s.schema.Fields()
+	if scan.Columns != nil {
+		fields = nil
+		for _, column := range scan.Columns {
+			fields = append(fields, s.schema.Field(column))
+		}
+	}
+	if visit, data := scan.Visit, len(fields); scan.Lineage && s.format >= vectorFormat {
+		fields = append(fields, iceberg.RowID(), iceberg.LastUpdatedSequenceNumber())
+		scan.Visit = func(rows Rows) error {
+			inherited := file.lineage.inherit(rows, rows.Columns[data:])
+			defer change.Release(inherited)
+			return visit(Rows{First: rows.First, Columns: append(rows.Columns[:data:data], inherited...)})
+		}
+	}
+	return s.table.readParquet(ctx, file.Path, fields, scan)
+}
+
+// inherit gives each row its id and the sequence number of its last change.
+// own holds those two columns, if the file has them.
+func (l lineage) inherit(rows Rows, own []arrow.Array) []arrow.Array {
+	ids, sequences := array.NewInt64Builder(change.Memory), array.NewInt64Builder(change.Memory)
+	count := int(rows.End() - rows.First)
+	ids.Reserve(count)
+	sequences.Reserve(count)
+	for row := range count {
+		switch {
+		case len(own) == 2 && own[0].IsValid(row):
+			ids.Append(own[0].(*array.Int64).Value(row))
+		case l.firstRowID != nil:
+			ids.Append(*l.firstRowID + int64(rows.First) + int64(row))
+		default:
+			ids.AppendNull()
+		}
+		if len(own) == 2 && own[1].IsValid(row) {
+			sequences.Append(own[1].(*array.Int64).Value(row))
+		} else {
+			sequences.Append(l.sequence)
+		}
+	}
+	return []arrow.Array{ids.NewArray(), sequences.NewArray()}
+}
+
+func (t *Table) readParquet(ctx context.Context, location string, fields []iceberg.NestedField, scan Scan) error {
 	if scan.Wanted == nil {
 		scan.Wanted = func(uint32, uint32) bool { return true }
 	}
-	source, err := b.table.files.Open(file.Path)
+	source, err := t.files.Open(location)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = source.Close() }()
-	properties := parquet.NewReaderProperties(change.Memory)
-	properties.BufferedStreamEnabled = true
 	// A page holds whole values, so only the format bounds its size.
+	properties := parquet.NewReaderProperties(change.Memory)
 	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = math.MaxInt32, math.MaxInt32
 	reader, err := parquetfile.NewParquetReader(source, parquetfile.WithReadProps(properties))
 	if err == nil {
-		err = b.readGroups(ctx, reader, scan)
+		err = readGroups(ctx, reader, fields, scan)
 	}
 	if err != nil {
-		return fmt.Errorf("read %s: %w", file.Path, err)
+		return fmt.Errorf("read %s: %w", location, err)
 	}
 	return nil
 }
 
-func (b *Branch) readGroups(ctx context.Context, reader *parquetfile.Reader, scan Scan) error {
-	leaves, err := b.leaves(reader, scan.Columns)
+func readGroups(ctx context.Context, reader *parquetfile.Reader, fields []iceberg.NestedField, scan Scan) error {
+	leaves, err := findLeaves(reader, fields)
 	if err != nil {
 		return err
 	}
@@ -81,21 +129,19 @@ func (b *Branch) readGroups(ctx context.Context, reader *parquetfile.Reader, sca
 	return nil
 }
 
-// leaves finds columns in a file by field id. Every column has one leaf.
-func (b *Branch) leaves(reader *parquetfile.Reader, columns []int) ([]int, error) {
+// findLeaves finds columns in a file by field id. Every column has one leaf.
+func findLeaves(reader *parquetfile.Reader, fields []iceberg.NestedField) (leaves []int, err error) {
 	schema := reader.MetaData().Schema
 	byID := map[int]int{}
 	for leaf := range schema.NumColumns() {
 		byID[int(schema.ColumnRoot(leaf).FieldID())] = leaf
 	}
-	leaves := make([]int, len(columns))
-	for i, column := range columns {
-		field := b.schema.Field(column)
-		leaf, ok := byID[field.ID]
-		if !ok {
+	for _, field := range fields {
+		if leaf, ok := byID[field.ID]; ok {
+			leaves = append(leaves, leaf)
+		} else if !iceberg.IsMetadataColumn(field.ID) {
 			return nil, fmt.Errorf("column %q is missing", field.Name)
 		}
-		leaves[i] = leaf
 	}
 	return leaves, nil
 }
@@ -103,7 +149,9 @@ func (b *Branch) leaves(reader *parquetfile.Reader, columns []int) ([]int, error
 func readGroup(ctx context.Context, reader *parquetfile.Reader, group int, leaves []int, first uint32, scan Scan) error {
 	metadata := reader.MetaData().RowGroup(group)
 	end := first + uint32(metadata.NumRows())
-	step := min(metadata.NumRows(), 1+metadata.NumRows()*readBytes/max(metadata.TotalByteSize(), 1))
+	// A dictionary can make rows far larger than their size in the file.
+	const mostRows = 16 << 10
+	step := min(mostRows, metadata.NumRows(), 1+metadata.NumRows()*readBytes/max(metadata.TotalByteSize(), 1))
 	arrowReader, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: step}, change.Memory)
 	if err != nil {
 		return err
@@ -118,12 +166,25 @@ func readGroup(ctx context.Context, reader *parquetfile.Reader, group int, leave
 		if err != nil {
 			return errors.Join(io.ErrUnexpectedEOF, err)
 		}
-		record.Retain() // the next Read would empty it
-		rows := Rows{First: first, Columns: record.Columns()}
-		if err := errors.Join(ctx.Err(), scan.Visit(rows)); err != nil {
+		rows := Rows{First: first, Columns: slices.Clone(record.Columns())}
+		for i, column := range rows.Columns {
+			rows.Columns[i] = retype(column, storageType(column.DataType()))
+		}
+		first, err = rows.End(), errors.Join(ctx.Err(), scan.Visit(rows))
+		if change.Release(rows.Columns); err != nil {
 			return err
 		}
-		first = rows.End()
 	}
 	return nil
+}
+
+// storageType is a column's type in a batch, which knows no extension types.
+func storageType(read arrow.DataType) arrow.DataType {
+	switch t := read.(type) {
+	case arrow.ExtensionType:
+		return t.StorageType()
+	case *arrow.ListType:
+		return arrow.ListOf(storageType(t.Elem()))
+	}
+	return read
 }

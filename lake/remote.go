@@ -9,7 +9,6 @@ import (
 	"github.com/apache/iceberg-go"
 	icecatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
-	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 )
 
@@ -33,7 +32,7 @@ func openREST(ctx context.Context, config Config) (catalog, error) {
 
 func (remote) close() error { return nil }
 
-func (r remote) load(ctx context.Context, id table.Identifier) (version, iceio.WriteFileIO, error) {
+func (r remote) load(ctx context.Context, id table.Identifier) (version, store, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	loaded, err := r.service.LoadTable(ctx, id)
@@ -44,6 +43,11 @@ func (r remote) load(ctx context.Context, id table.Identifier) (version, iceio.W
 		return version{}, nil, fmt.Errorf("the catalog keeps the table at %s, and only local warehouses are supported yet", loaded.Location())
 	}
 	return version{loaded.Metadata(), loaded.MetadataLocation()}, localFiles{}, nil
+}
+
+func (r remote) current(ctx context.Context, id table.Identifier, _ version) (version, error) {
+	current, _, err := r.load(ctx, id)
+	return current, err
 }
 
 func (r remote) create(ctx context.Context, id table.Identifier, schema *iceberg.Schema, properties iceberg.Properties) error {

@@ -18,6 +18,8 @@ var primitives = map[change.Kind]iceberg.Type{
 	change.TimestampTZ: iceberg.PrimitiveTypes.TimestampTz,
 	change.Binary:      iceberg.PrimitiveTypes.Binary,
 	change.String:      iceberg.PrimitiveTypes.String,
+	change.Time:        iceberg.PrimitiveTypes.Time,
+	change.UUID:        iceberg.PrimitiveTypes.UUID,
 }
 
 func primitive(t change.Type) iceberg.Type {

@@ -12,11 +12,15 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
+const (
+	engineProperty = "engine-name"
+	engineName     = "berglift"
+)
+
 // writeSnapshot writes all that the branch's edits need short of the commit,
 // and moves the branch to the result. The snapshot's parent is parent.
 func (b *Branch) writeSnapshot(ctx context.Context, parent *int64, checkpoint string) (*table.Snapshot, error) {
 	metadata := b.table.version
-	firstRowID := metadata.NextRowID()
 	snapshot := &table.Snapshot{
 		SnapshotID:       rand.Int64N(1<<63-1) + 1,
 		ParentSnapshotID: parent,
@@ -24,37 +28,43 @@ func (b *Branch) writeSnapshot(ctx context.Context, parent *int64, checkpoint st
 		// Catalogs refuse a snapshot from before the last one.
 		TimestampMs: max(time.Now().UnixMilli(), metadata.LastUpdatedMillis()),
 		SchemaID:    &b.schema.ID,
-		FirstRowID:  &firstRowID,
 	}
-	b.dropDead()
-	data, deletes, err := b.planEdits(ctx)
+	e, err := b.planEdit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	manifests, err := b.rewriteManifests(snapshot.SnapshotID, data, deletes)
-	if err != nil {
+	snapshot.Summary = b.summarize(e)
+	writer := &manifestWriter{branch: b, snapshotID: snapshot.SnapshotID, sequence: snapshot.SequenceNumber, unnumbered: map[string][]*File{}}
+	if err := writer.rewrite(e); err != nil {
 		return nil, err
 	}
-	if err := b.writeManifestList(snapshot, manifests); err != nil {
+	if err := b.writeManifestList(snapshot, writer.manifests); err != nil {
 		return nil, err
 	}
-	snapshot.Summary = b.summarize(data, deletes)
+	writer.number(b.manifests)
 	snapshot.Summary.Properties[checkpointProperty] = checkpoint
 	b.parent = &snapshot.SnapshotID
 	return snapshot, nil
 }
 
-func (b *Branch) writeManifestList(snapshot *table.Snapshot, manifests []iceberg.ManifestFile) error {
+func (b *Branch) writeManifestList(snapshot *table.Snapshot, manifests []iceberg.ManifestFile) (err error) {
 	var content bytes.Buffer
-	writer, err := iceberg.NewManifestListWriterV3(&content, snapshot.SnapshotID, snapshot.SequenceNumber, *snapshot.FirstRowID, snapshot.ParentSnapshotID)
+	var writer *iceberg.ManifestListWriter
+	if b.format >= vectorFormat {
+		snapshot.FirstRowID = new(b.table.version.NextRowID())
+		writer, err = iceberg.NewManifestListWriterV3(&content, snapshot.SnapshotID, snapshot.SequenceNumber, *snapshot.FirstRowID, snapshot.ParentSnapshotID)
+	} else {
+		writer, err = iceberg.NewManifestListWriterV2(&content, snapshot.SnapshotID, snapshot.SequenceNumber, snapshot.ParentSnapshotID)
+	}
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(writer.AddManifests(manifests), writer.Close()); err != nil {
 		return err
 	}
-	addedRows := *writer.NextRowID() - *snapshot.FirstRowID
-	snapshot.AddedRows = &addedRows
+	if snapshot.FirstRowID != nil {
+		snapshot.AddedRows = new(*writer.NextRowID() - *snapshot.FirstRowID)
+	}
 	snapshot.ManifestList = b.table.newLocation("metadata", "-snap.avro")
 	if err := b.table.files.WriteFile(snapshot.ManifestList, content.Bytes()); err != nil {
 		return err
@@ -65,49 +75,44 @@ func (b *Branch) writeManifestList(snapshot *table.Snapshot, manifests []iceberg
 }
 
 // summarize gives the figures that the specification names for a snapshot.
-func (b *Branch) summarize(data, deletes *manifestEdit) *table.Summary {
-	counts := map[string]int64{
-		"total-records": 0, "total-files-size": 0, "total-delete-files": 0, "total-position-deletes": 0,
-		"total-equality-deletes": 0, "total-data-files": int64(len(b.files)),
-	}
+func (b *Branch) summarize(e *edit) *table.Summary {
+	var records, size, deleteFiles, deletes int64
 	for _, file := range b.files {
-		counts["total-records"] += file.Rows
-		counts["total-files-size"] += file.size
-		if file.vector != nil {
-			counts["total-delete-files"]++
-			counts["total-position-deletes"] += file.vector.Count()
-			counts["total-files-size"] += *file.vector.ContentSizeInBytes()
+		records, size = records+file.Rows, size+file.Bytes
+		for _, kept := range file.deleteFiles {
+			deleteFiles, deletes, size = deleteFiles+1, deletes+kept.rows, size+kept.bytes
 		}
 	}
-	for _, entry := range data.added {
+	counts := map[string]int64{
+		"total-records": records, "total-files-size": size, "total-data-files": int64(len(b.files)),
+		"total-delete-files": deleteFiles, "total-position-deletes": deletes, "total-equality-deletes": 0,
+	}
+	for _, entry := range e.eachAdded(iceberg.ManifestContentData) {
 		counts["added-data-files"]++
 		counts["added-records"] += entry.Count()
 		counts["added-files-size"] += entry.FileSizeBytes()
 	}
-	for _, entry := range deletes.added {
-		counts["added-delete-files"]++
-		counts["added-dvs"]++
-		counts["added-position-deletes"] += entry.Count()
+	for _, entry := range e.eachAdded(iceberg.ManifestContentDeletes) {
+		for _, prefix := range []string{"added", "total"} {
+			counts[prefix+"-delete-files"]++
+			counts[prefix+"-position-deletes"] += entry.Count()
+		}
+		counts["total-files-size"] += newDeleteFile("", entry).bytes
 	}
 	for _, file := range b.dropped {
-		if data.removed[file.Path] {
+		if file.uncommitted == nil {
 			counts["deleted-data-files"]++
 			counts["deleted-records"] += file.Rows
 		}
 	}
-	summary := &table.Summary{Operation: operation(data, deletes), Properties: iceberg.Properties{"engine-name": "berglift"}}
+	summary := &table.Summary{Operation: table.OpOverwrite, Properties: iceberg.Properties{engineProperty: engineName}}
+	if counts["deleted-data-files"]+counts["added-delete-files"] == 0 {
+		summary.Operation = table.OpAppend
+	} else if counts["added-data-files"] == 0 {
+		summary.Operation = table.OpDelete
+	}
 	for name, count := range counts {
 		summary.Properties[name] = strconv.FormatInt(count, 10)
 	}
 	return summary
-}
-
-func operation(data, deletes *manifestEdit) table.Operation {
-	switch {
-	case len(data.removed)+len(deletes.added) == 0:
-		return table.OpAppend
-	case len(data.added) == 0:
-		return table.OpDelete
-	}
-	return table.OpOverwrite
 }

@@ -9,15 +9,17 @@ import (
 
 	"github.com/apache/iceberg-go"
 	icecatalog "github.com/apache/iceberg-go/catalog"
-	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/berglift/berglift/change"
 )
 
-// FormatVersion is the Iceberg format that tables are written in.
-const FormatVersion = 3
+// vectorFormat is the first format with deletion vectors and row lineage.
+const vectorFormat = 3
+
+// metadataLogLength is how many earlier metadata files the current one lists.
+const metadataLogLength = 10
 
 // Ref names a branch of a table.
 type Ref string
@@ -48,10 +50,10 @@ type Table struct {
 
 	catalog catalog
 	id      table.Identifier
-	files   iceio.WriteFileIO
-	// location never changes, so file writers may read it during a commit.
-	location string
-	version  version
+	files   store
+	// These never change, so file writers may read them during a commit.
+	location, filePrefix string
+	version              version
 }
 
 // Load opens a table that pipeline created.
@@ -69,7 +71,10 @@ func (l *Lake) Load(ctx context.Context, name change.Name, pipeline string) (*Ta
 		return nil, fmt.Errorf("%w: %s was created by %s, and this is pipeline %s; drop or rename it, or choose another --namespace",
 			ErrForeign, name, describeOwner(owner), pipeline)
 	}
-	return &Table{OnRetry: func(error) {}, catalog: catalog, id: id, files: files, location: current.Location(), version: current}, nil
+	return &Table{
+		OnRetry: func(error) {}, catalog: catalog, id: id, files: files,
+		location: current.Location(), filePrefix: "berglift-" + current.TableUUID().String()[24:] + "-", version: current,
+	}, nil
 }
 
 func describeOwner(pipeline string) string {
@@ -80,11 +85,12 @@ func describeOwner(pipeline string) string {
 }
 
 // Create makes an empty table that belongs to pipeline.
-func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, schema change.Schema) (*Table, error) {
+func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, schema change.Schema, format int) (*Table, error) {
 	properties := iceberg.Properties{
-		table.PropertyFormatVersion: strconv.Itoa(FormatVersion),
-		table.ParquetCompressionKey: "zstd",
-		pipelineProperty:            pipeline,
+		table.PropertyFormatVersion:          strconv.Itoa(format),
+		table.MetadataPreviousVersionsMaxKey: strconv.Itoa(metadataLogLength),
+		table.ParquetCompressionKey:          "zstd",
+		pipelineProperty:                     pipeline,
 	}
 	catalog, err := l.connected(ctx)
 	if err != nil {
@@ -100,6 +106,9 @@ func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, sc
 // UUID tells the table from any other that had or will have its name.
 func (t *Table) UUID() string { return t.version.TableUUID().String() }
 
+// FormatVersion is the table's Iceberg format.
+func (t *Table) FormatVersion() int { return t.version.Version() }
+
 // Location is the directory that holds the table's files.
 func (t *Table) Location() string { return t.location }
 
@@ -114,9 +123,13 @@ func (t *Table) Checkpoint(ref Ref) string {
 // Touch changes a property and no row, to learn that commits go through.
 func (t *Table) Touch(ctx context.Context) error {
 	touched := iceberg.Properties{touchedProperty: time.Now().UTC().Format(time.RFC3339Nano)}
-	next, err := t.catalog.commit(ctx, t.id, t.version,
-		[]table.Requirement{table.AssertTableUUID(t.version.TableUUID())},
-		[]table.Update{table.NewSetPropertiesUpdate(touched)})
+	return t.update(ctx, []table.Update{table.NewSetPropertiesUpdate(touched)})
+}
+
+// update commits changes that add no snapshot, provided that neither branch
+// has moved. It may fail although it landed, which does no harm.
+func (t *Table) update(ctx context.Context, updates []table.Update, requirements ...table.Requirement) error {
+	next, err := t.catalog.commit(ctx, t.id, t.version, append(t.version.assert(Main, Staging), requirements...), updates)
 	if err != nil {
 		return fmt.Errorf("commit to Iceberg: %w", err)
 	}
@@ -124,8 +137,23 @@ func (t *Table) Touch(ctx context.Context) error {
 	return nil
 }
 
+// assert requires the table to be as it is in v, as far as refs depend on it.
+func (v version) assert(refs ...Ref) []table.Requirement {
+	requirements := []table.Requirement{
+		table.AssertTableUUID(v.TableUUID()),
+		table.AssertCurrentSchemaID(v.CurrentSchema().ID),
+		table.AssertLastAssignedFieldID(v.LastColumnID()),
+	}
+	for _, ref := range refs {
+		requirements = append(requirements, table.AssertRefSnapshotID(string(ref), v.headID(ref)))
+	}
+	return requirements
+}
+
+// newLocation names a file so that a sweep can tell that we wrote it for this
+// table, and when.
 func (t *Table) newLocation(folder, suffix string) string {
-	return fmt.Sprintf("%s/%s/%s%s", t.location, folder, uuid.New(), suffix)
+	return fmt.Sprintf("%s/%s/%s%s%s", t.location, folder, t.filePrefix, uuid.Must(uuid.NewV7()), suffix)
 }
 
 // headID is the snapshot that ref points at, or nil.
@@ -153,4 +181,5 @@ func (v version) verifyHead(ref Ref) error {
 	return fmt.Errorf("%w: it wrote to branch %s or rolled it back", ErrChanged, ref)
 }
 
-var errHeadMoved = errors.New("the table changed while a commit was being prepared")
+// ErrMoved means that the table has to be opened again.
+var ErrMoved = errors.New("another engine committed to the Iceberg table")

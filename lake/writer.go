@@ -32,11 +32,20 @@ const (
 	dictionaryRepeats = 8
 )
 
-// Writer makes one data file. Rows get their positions in the order written.
+// FileOptions describe a new data file.
+type FileOptions struct {
+	Partition *Partition
+	// Sorted says that the rows come in the order of Shape.Sort.
+	Sorted bool
+	// Lineage says that they are rewritten, and end with what Scan.Lineage adds.
+	Lineage bool
+}
+
+// Writer makes one Parquet file. Rows get their positions in the order written.
 type Writer struct {
-	table    *Table
-	schema   *iceberg.Schema
-	location string
+	table     *Table
+	entry     table.DataFileArgs
+	partition *Partition
 
 	arrowSchema *arrow.Schema
 	file        io.Closer
@@ -44,7 +53,6 @@ type Writer struct {
 	size        countingWriter
 	parquet     *pqarrow.FileWriter
 	groupBytes  int
-	metrics     iceberg.Properties
 }
 
 type countingWriter struct {
@@ -59,9 +67,27 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 }
 
 // NewWriter starts a data file, which is created with its first row.
-func (b *Branch) NewWriter() *Writer {
-	return &Writer{table: b.table, schema: b.schema, location: b.table.newLocation("data", ".parquet"), metrics: iceberg.Properties{}}
+func (s *Shape) NewWriter(options FileOptions) *Writer {
+	schema := s.schema
+	if options.Lineage && s.format >= vectorFormat {
+		schema = iceberg.SchemaWithRowLineage(schema)
+	}
+	w := s.table.newWriter(schema, ".parquet")
+	w.partition, w.entry.Spec, w.entry.PartitionValues, w.entry.FormatVersion = options.Partition, s.spec, options.Partition.values, s.format
+	if options.Sorted {
+		w.entry.SortOrderID = s.sortID
+	}
+	return w
 }
+
+func (t *Table) newWriter(schema *iceberg.Schema, suffix string) *Writer {
+	return &Writer{table: t, entry: table.DataFileArgs{
+		Schema: schema, Format: iceberg.ParquetFile, FilePath: t.newLocation("data", suffix), Properties: iceberg.Properties{},
+	}}
+}
+
+// Bytes is the size of the row groups that are finished.
+func (w *Writer) Bytes() int64 { return w.size.count }
 
 // Write appends rows, given as the columns of change.Schema.Stored. It does not
 // keep them.
@@ -87,11 +113,9 @@ func (w *Writer) Write(columns []arrow.Array) error {
 			return fmt.Errorf("column %q is required, but a row holds NULL", field.Name)
 		}
 		if hasLongValue(column) {
-			w.metrics[table.MetricsModeColumnConfPrefix+"."+field.Name] = "counts"
+			w.entry.Properties[table.MetricsModeColumnConfPrefix+"."+field.Name] = "counts"
 		}
-		data := retype(column.Data(), field.Type)
-		typed[i] = array.MakeFromData(data)
-		data.Release()
+		typed[i] = retype(column, field.Type)
 		defer typed[i].Release()
 		w.groupBytes += change.SizeOf(column)
 	}
@@ -101,7 +125,7 @@ func (w *Writer) Write(columns []arrow.Array) error {
 }
 
 func (w *Writer) open(sample []arrow.Array) (err error) {
-	if w.arrowSchema, err = table.SchemaToArrowSchema(w.schema, nil, true, false); err != nil {
+	if w.arrowSchema, err = table.SchemaToArrowSchema(w.entry.Schema, nil, true, false); err != nil {
 		return err
 	}
 	options := []parquet.WriterProperty{
@@ -118,7 +142,7 @@ func (w *Writer) open(sample []arrow.Array) (err error) {
 			options = append(options, parquet.WithDictionaryFor(w.arrowSchema.Field(i).Name, true))
 		}
 	}
-	file, err := w.table.files.Create(w.location)
+	file, err := w.table.files.Create(w.entry.FilePath)
 	if err != nil {
 		return err
 	}
@@ -129,30 +153,27 @@ func (w *Writer) open(sample []arrow.Array) (err error) {
 	return err
 }
 
-// Finish makes the file durable. It returns nil if no row was written.
+// Finish makes a data file durable. It must have a row.
 func (w *Writer) Finish() (*File, error) {
-	if w.parquet == nil {
-		return nil, nil
-	}
-	err := errors.Join(w.parquet.Close(), w.out.Flush(), w.file.Close())
-	w.file = nil
-	if err != nil {
-		return nil, fmt.Errorf("write %s: %w", w.location, err)
-	}
-	footer, err := w.parquet.FileMetadata()
+	entry, err := w.finish()
 	if err != nil {
 		return nil, err
 	}
-	entry, err := table.DataFileFromMetadata(table.DataFileArgs{
-		Schema: w.schema, Format: iceberg.ParquetFile, Content: iceberg.EntryContentData, FormatVersion: FormatVersion,
-		Metadata: footer, FilePath: w.location, FileSize: w.size.count, Properties: w.metrics,
-	})
-	if err != nil {
-		return nil, err
-	}
-	file := newFile(entry)
+	file := newFile(entry, w.partition)
 	file.uncommitted = entry
 	return file, nil
+}
+
+func (w *Writer) finish() (iceberg.DataFile, error) {
+	err := errors.Join(w.parquet.Close(), w.out.Flush(), w.file.Close())
+	if w.file = nil; err == nil {
+		w.entry.FileSize = w.size.count
+		w.entry.Metadata, err = w.parquet.FileMetadata()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("write %s: %w", w.entry.FilePath, err)
+	}
+	return table.DataFileFromMetadata(w.entry)
 }
 
 // Abandon removes an unfinished file, which no commit can have heard of. It
@@ -160,15 +181,22 @@ func (w *Writer) Finish() (*File, error) {
 func (w *Writer) Abandon() {
 	if w.file != nil {
 		_ = w.file.Close()
-		_ = w.table.files.Remove(w.location)
+		_ = w.table.files.Remove(w.entry.FilePath)
 	}
 }
 
-// retype gives column the writer's type, which adds field ids to lists.
-func retype(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
+// retype gives column another type of the same layout: Parquet's has field ids
+// in lists, and an extension type for UUIDs.
+func retype(column arrow.Array, to arrow.DataType) arrow.Array {
+	data := retypeData(column.Data(), to)
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
+func retypeData(data arrow.ArrayData, to arrow.DataType) arrow.ArrayData {
 	children := data.Children()
 	if list, ok := to.(*arrow.ListType); ok {
-		children = []arrow.ArrayData{retype(children[0], list.Elem())}
+		children = []arrow.ArrayData{retypeData(children[0], list.Elem())}
 		defer children[0].Release()
 	}
 	return array.NewData(to, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/berglift/berglift/apply"
 	"github.com/berglift/berglift/buffer"
@@ -26,17 +27,30 @@ const (
 // applier moves a table's stream into an open branch.
 type applier struct {
 	*mirror
+	upkeep
+	table  *lake.Table
 	branch *lake.Branch
 	merger *apply.Merger
 	// The stream is in the branch up to merged, and durable up to committed.
 	merged, committed buffer.Cursor
 	// visible is the last probe that readers can see through.
 	visible uint64
+	// commitTime is what the last commit took, without its merges.
+	commitTime time.Duration
+	due        time.Time
 }
 
-func (m *mirror) newApplier(table *lake.Table, branch *lake.Branch, at buffer.Cursor) (*applier, error) {
-	merger, err := apply.New(branch, m.entry.Schema, filepath.Join(m.CacheDir, table.UUID()))
-	return &applier{mirror: m, branch: branch, merger: merger, merged: at, committed: at}, err
+func (m *mirror) newApplier(ctx context.Context, table *lake.Table, branch *lake.Branch, at buffer.Cursor) (*applier, error) {
+	if err := branch.Arrange(ctx, m.settings.Layout); err != nil {
+		return nil, err
+	}
+	dir, now := filepath.Join(m.CacheDir, table.UUID()), time.Now()
+	merger, err := apply.New(branch, m.entry.Schema, filepath.Join(dir, "keys"))
+	m.report.Stored(len(branch.Files()))
+	return &applier{
+		mirror: m, table: table, branch: branch, merger: merger, merged: at, committed: at,
+		upkeep: upkeep{tidied: now, sweeps: sweeps{path: filepath.Join(dir, "condemned.json"), last: now, changed: true}},
+	}, err
 }
 
 // mergeThrough merges the stream up to the view's mark.
@@ -75,11 +89,13 @@ func (a *applier) commit(ctx context.Context, view *capture.View, send func(cont
 	if err := a.mergeThrough(ctx, view); err != nil {
 		return err
 	}
+	began := time.Now()
 	if err := send(ctx, checkpoint{Generation: a.entry.Generation, Cursor: a.merged, Through: view.Probe.Sent}.encode()); err != nil {
 		return err
 	}
-	a.logger.Debug("committed", "changes", a.merged.Changes-a.committed.Changes, "snapshot", a.branch.SnapshotID())
-	a.committed = a.merged
+	a.logger.Debug("committed", "changes", a.merged.Changes-a.committed.Changes, "snapshot", a.branch.SnapshotID(), "took", time.Since(began))
+	a.committed, a.commitTime = a.merged, time.Since(began)
+	a.noteCommit()
 	a.report.Applied(a.committed.Changes)
 	a.report.Enter(lag.Streaming)
 	a.settle(view)

@@ -26,50 +26,71 @@ func (m *mirror) load(ctx context.Context, table *lake.Table) error {
 		return err
 	}
 	if table == nil {
-		if table, err = m.Lake.Create(ctx, m.Target(m.entry.Name), m.owner, m.entry.Schema); err != nil {
+		if table, err = m.create(ctx); err != nil {
 			return err
 		}
-		table.OnRetry = m.fail
 	}
 	began := time.Now()
-	branch, err := m.copy(ctx, table)
+	branch, resume, err := m.openStaging(ctx, table)
 	if err != nil {
 		return err
 	}
-	a, err := m.newApplier(table, branch, start)
+	a, err := m.newApplier(ctx, table, branch, start)
 	if err != nil {
 		return err
 	}
-	defer a.merger.Close()
+	defer a.close()
+	if err := a.copy(ctx, resume); err != nil {
+		return err
+	}
 	if err := a.catchUp(ctx); err != nil {
 		return err
 	}
 	m.logger.Info("table is published", "took", time.Since(began).Round(time.Millisecond))
+	// The layout may have been waiting for the new columns.
+	if err := branch.Arrange(ctx, m.settings.Layout); err != nil {
+		return err
+	}
 	return a.stream(ctx)
 }
 
-func (m *mirror) copy(ctx context.Context, table *lake.Table) (*lake.Branch, error) {
-	branch, resume, err := m.openStaging(table)
-	if err != nil {
+func (m *mirror) create(ctx context.Context) (*lake.Table, error) {
+	if err := lake.CheckLayout(m.settings.Layout, m.entry.Schema); err != nil {
 		return nil, err
 	}
-	m.logger.Info("loading", "resumed", resume != nil)
-	return branch, m.Copier.Copy(ctx, snapshot.Job{
-		Table: m.entry.Table, Stamp: m.entry.Began, Branch: branch, Resume: resume, Report: m.report.Copied,
+	table, err := m.Lake.Create(ctx, m.settings.Target, m.owner, m.entry.Schema, m.settings.Layout.FormatVersion)
+	if err == nil {
+		table.OnRetry = m.fail
+	}
+	return table, err
+}
+
+func (a *applier) copy(ctx context.Context, resume *snapshot.Progress) error {
+	a.logger.Info("loading", "resumed", resume != nil)
+	if err := a.merger.BeginLoad(ctx); err != nil {
+		return err
+	}
+	return a.Copier.Copy(ctx, snapshot.Job{
+		Table: a.entry.Table, Stamp: a.entry.Began, Resume: resume, Report: a.report.Copied,
+		NewOutput: func() snapshot.Output { return a.merger.NewOutput() },
 		Commit: func(ctx context.Context, progress snapshot.Progress) error {
-			return branch.Commit(ctx, checkpoint{Generation: m.entry.Generation, Load: &progress}.encode())
+			if err := a.branch.Commit(ctx, checkpoint{Generation: a.entry.Generation, Load: &progress}.encode()); err != nil {
+				return err
+			}
+			a.noteCommit()
+			return a.tidy(ctx)
 		},
 	})
 }
 
 // openStaging takes up this generation's load, or else starts one.
-func (m *mirror) openStaging(table *lake.Table) (*lake.Branch, *snapshot.Progress, error) {
+func (m *mirror) openStaging(ctx context.Context, table *lake.Table) (*lake.Branch, *snapshot.Progress, error) {
 	staged, err := readCheckpoint(table, lake.Staging)
 	if err != nil {
 		return nil, nil, err
 	}
 	if staged.Generation == m.entry.Generation {
-		branch, err := table.Open(lake.Staging, m.entry.Schema)
+		branch, err := table.Open(ctx, lake.Staging, m.entry.Schema)
 		if !errors.Is(err, lake.ErrChanged) {
 			return branch, staged.Load, err
 		}

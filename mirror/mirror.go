@@ -20,17 +20,19 @@ import (
 // starts over from what the lake says, as it would after a crash.
 type mirror struct {
 	*Mirrors
-	entry  capture.Entry
-	owner  string
-	report *lag.Table
-	logger *slog.Logger
+	entry    capture.Entry
+	owner    string
+	settings Settings
+	report   *lag.Table
+	logger   *slog.Logger
 	// blocked is the cause last logged.
-	blocked string
+	blocked   string
+	published bool
 }
 
 func (m *Mirrors) newMirror(state *capture.State, entry capture.Entry, shown lag.State) *mirror {
 	mirror := &mirror{
-		Mirrors: m, entry: entry, owner: m.owner(state, entry.Name),
+		Mirrors: m, entry: entry, owner: m.owner(state, entry.Name), settings: m.Settings(entry.Name),
 		report: m.Board.Track(entry.Name, shown), logger: m.Logger.With("table", entry.Name.String()),
 	}
 	switch entry.Phase {
@@ -73,16 +75,18 @@ func (m *mirror) run(ctx context.Context) {
 }
 
 func isLasting(err error) bool {
-	return errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrChanged) ||
+	return errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrChanged) || errors.Is(err, lake.ErrLayout) ||
 		errors.Is(err, buffer.ErrGap) || errors.Is(err, apply.ErrDiverged)
 }
 
 func (m *mirror) fail(err error) {
 	switch {
 	case m.entry.Phase == capture.Unfit || m.entry.Phase == capture.Broken:
+	case errors.Is(err, lake.ErrMoved):
+		m.logger.Info("another engine committed to the table, which is read again")
 	case errors.Is(err, lake.ErrChanged):
 		m.block(err.Error() + "; " + m.reloadRemedy())
-	case errors.Is(err, lake.ErrForeign):
+	case errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrLayout):
 		m.block(err.Error())
 	default:
 		m.logger.Warn("table failed and will try again", "error", err)
@@ -97,6 +101,8 @@ func (m *mirror) attempt(ctx context.Context) error {
 	}
 	current := published.Generation == m.entry.Generation && table != nil
 	switch {
+	case !current && m.wasPublished() && (m.entry.Phase == capture.Following || m.entry.Phase == capture.Overflowed):
+		return fmt.Errorf("%w: %s was dropped or replaced, unless the table's target or the catalog was changed", lake.ErrChanged, m.settings.Target)
 	case m.entry.Phase == capture.Overflowed:
 		return m.recoverOverflow(ctx, table, current)
 	case m.entry.Phase == capture.Following && !current:
@@ -107,9 +113,12 @@ func (m *mirror) attempt(ctx context.Context) error {
 	return nil
 }
 
+// wasPublished asks capture too, since it has to be known after a restart.
+func (m *mirror) wasPublished() bool { return m.published || m.entry.Published }
+
 // loadTable returns the Iceberg table, or nil, and the checkpoint on main.
 func (m *mirror) loadTable(ctx context.Context) (*lake.Table, checkpoint, error) {
-	table, err := m.Lake.Load(ctx, m.Target(m.entry.Name), m.owner)
+	table, err := m.Lake.Load(ctx, m.settings.Target, m.owner)
 	if errors.Is(err, lake.ErrNoTable) {
 		return nil, checkpoint{}, nil
 	}

@@ -5,6 +5,7 @@ package mirror
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -26,19 +27,28 @@ type Config struct {
 	Board   *lag.Board
 	Logger  *slog.Logger
 
-	Pipeline string
-	// Namespace, if set, takes the place of the source's schemas.
-	Namespace      string
-	CacheDir       string
-	BufferLimit    int64
-	CommitInterval func(change.Name) time.Duration
+	Pipeline    string
+	CacheDir    string
+	BufferLimit int64
+	Upkeep      Upkeep
+	Settings    func(change.Name) Settings
+}
+
+// Settings are those of one table.
+type Settings struct {
+	// Target is its name in the lake.
+	Target         change.Name
+	Layout         change.Layout
+	CommitInterval time.Duration
 }
 
 // Mirrors keeps one mirror running for each table that capture lists.
 type Mirrors struct {
 	Config
 	// memory is shared out among the merges under way.
-	memory  *semaphore.Weighted
+	memory *semaphore.Weighted
+	// chores keeps upkeep to half of the processors.
+	chores  *semaphore.Weighted
 	running map[change.Name]*run
 }
 
@@ -50,9 +60,15 @@ type run struct {
 	done  chan struct{}
 }
 
+// mostChores bounds their memory.
+const mostChores = 2
+
 // New returns mirrors that are not yet running.
 func New(config Config) *Mirrors {
-	return &Mirrors{Config: config, memory: semaphore.NewWeighted(mergeMemory), running: map[change.Name]*run{}}
+	return &Mirrors{
+		Config: config, running: map[change.Name]*run{},
+		memory: semaphore.NewWeighted(mergeMemory), chores: semaphore.NewWeighted(int64(min(mostChores, max(1, runtime.GOMAXPROCS(0)/2)))),
+	}
 }
 
 // Run follows capture's list of tables until ctx ends.
@@ -115,14 +131,6 @@ func (m *Mirrors) start(ctx context.Context, state *capture.State, entry capture
 		mirror.run(ctx)
 	}()
 	return r
-}
-
-// Target is the name of a source table in the lake.
-func (m *Mirrors) Target(name change.Name) change.Name {
-	if m.Namespace != "" {
-		name.Schema = m.Namespace
-	}
-	return name
 }
 
 // owner is what a table records of its maker. It names the source table too,

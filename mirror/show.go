@@ -3,10 +3,12 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/google/uuid"
 
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/lake"
@@ -16,29 +18,27 @@ import (
 type Sample struct {
 	Location, MetadataLocation string
 	SnapshotID, RowCount       int64
+	FormatVersion              int
 	// Rows hold the columns of change.Schema.Stored as text; nil is NULL.
 	Rows [][]*string
 }
 
 // Sample reads up to limit rows of a table's main branch, as any reader would.
 func (m *Mirrors) Sample(ctx context.Context, state *capture.State, entry capture.Entry, limit int) (Sample, error) {
-	table, err := m.Lake.Load(ctx, m.Target(entry.Name), m.owner(state, entry.Name))
+	table, err := m.Lake.Load(ctx, m.Settings(entry.Name).Target, m.owner(state, entry.Name))
 	if err != nil {
 		return Sample{}, err
 	}
-	sample := Sample{Location: table.Location(), MetadataLocation: table.MetadataLocation()}
+	sample := Sample{Location: table.Location(), MetadataLocation: table.MetadataLocation(), FormatVersion: table.FormatVersion()}
 	if published, err := readCheckpoint(table, lake.Main); err != nil || published.Generation != entry.Generation {
 		return sample, err
 	}
-	branch, err := table.Open(lake.Main, entry.Schema)
+	branch, err := table.Open(ctx, lake.Main, entry.Schema)
 	if err != nil {
 		return sample, err
 	}
 	sample.SnapshotID = branch.SnapshotID()
 	scan := lake.Scan{Wanted: func(uint32, uint32) bool { return len(sample.Rows) < limit }}
-	for column := range entry.Schema.Stored() {
-		scan.Columns = append(scan.Columns, column)
-	}
 	for _, file := range branch.Files() {
 		sample.RowCount += file.LiveRows()
 		scan.Visit = func(rows lake.Rows) error {
@@ -60,7 +60,7 @@ func (s *Sample) take(file *lake.File, rows lake.Rows, limit int) {
 		cells := make([]*string, len(rows.Columns))
 		for i, column := range rows.Columns {
 			if row := int(position - rows.First); column.IsValid(row) {
-				cells[i] = new(cellText(column, row))
+				cells[i] = new(strings.Clone(cellText(column, row)))
 			}
 		}
 		s.Rows = append(s.Rows, cells)
@@ -73,6 +73,8 @@ func cellText(column arrow.Array, row int) string {
 		return values.Value(row).ToString(values.DataType().(*arrow.Decimal128Type).Scale)
 	case *array.Binary:
 		return fmt.Sprintf(`\x%x`, values.Value(row))
+	case *array.FixedSizeBinary:
+		return uuid.UUID(values.Value(row)).String()
 	case *array.Timestamp:
 		layout := "2006-01-02 15:04:05.999999"
 		if values.DataType().(*arrow.TimestampType).TimeZone != "" {

@@ -15,59 +15,106 @@ const eagerBytes = 12 << 20
 
 // resume streams from the checkpoint on main.
 func (m *mirror) resume(ctx context.Context, table *lake.Table, published checkpoint) error {
-	branch, err := table.Open(lake.Main, m.entry.Schema)
+	branch, err := table.Open(ctx, lake.Main, m.entry.Schema)
 	if err != nil {
 		return err
 	}
-	a, err := m.newApplier(table, branch, published.Cursor)
+	a, err := m.newApplier(ctx, table, branch, published.Cursor)
 	if err != nil {
 		return err
 	}
-	defer a.merger.Close()
+	defer a.close()
 	return a.stream(ctx)
 }
+
+// A commit rewrites the deletes of every file that it touches. The interval of
+// a table for which that is slow stretches to commitShare times as long.
+const (
+	commitShare    = 4
+	longestStretch = 10 * time.Second
+)
 
 // stream keeps main up with the marks. It returns nil only for a retired table.
 func (a *applier) stream(ctx context.Context) error {
 	a.logger.Info("streaming")
 	a.report.Applied(a.committed.Changes)
 	a.report.Enter(lag.Streaming)
-	interval := a.CommitInterval(a.entry.Name)
-	due := time.Now().Add(interval)
+	if !a.wasPublished() {
+		a.Capture.Published(a.entry)
+	}
+	a.published, a.due = true, time.Now().Add(a.settings.CommitInterval)
 	for {
 		view, err := a.view(ctx, 0)
 		if err != nil {
 			return err
 		}
-		var timer <-chan time.Time
-		switch end := view.Mark.Streams[a.entry.Stream].End; {
-		case !view.Ours:
-		case view.Probe.Seq == 0 && end.Seq < a.committed.Seq:
-			// Until capture has begun, the buffer may not show its last mark.
-		case end.Seq == a.committed.Seq:
-			a.settle(view)
-			if a.entry.Phase == capture.Retired {
-				return nil
-			}
-		case view.Urgent > a.visible || a.entry.Phase == capture.Retired || !time.Now().Before(due):
-			due = time.Now().Add(interval)
-			if err := a.commit(ctx, view, a.branch.Commit); err != nil {
-				return err
-			}
-			continue
-		case end.Bytes-a.merged.Bytes >= eagerBytes:
-			if err := a.mergeThrough(ctx, view); err != nil {
-				return err
-			}
-			continue
-		default:
-			timer = time.After(time.Until(due))
+		if err := a.advance(ctx, view); err != nil {
+			return err
 		}
-		select {
-		case <-view.Superseded:
-		case <-timer:
-		case <-ctx.Done():
-			return ctx.Err()
+		if a.entry.Phase == capture.Retired && view.Ours && a.pending(view) == 0 {
+			return nil
+		}
+		if err := a.await(ctx, view); err != nil {
+			return err
 		}
 	}
+}
+
+// pending counts the frames of a view that are not committed. It is negative
+// if the view is older than the checkpoint.
+func (a *applier) pending(view *capture.View) int64 {
+	return int64(view.Mark.Streams[a.entry.Stream].End.Seq - a.committed.Seq)
+}
+
+// usable is false for a view from before capture began that may not be ours, or
+// may not show the buffer's last mark.
+func (a *applier) usable(view *capture.View) bool {
+	return view.Ours && (view.Probe.Seq > 0 || a.pending(view) >= 0)
+}
+
+// advance does what a view calls for.
+func (a *applier) advance(ctx context.Context, view *capture.View) (err error) {
+	urgent := view.Urgent > a.visible
+	switch {
+	case !a.usable(view):
+		return nil
+	case a.pending(view) == 0:
+		// No commit will show that the table is still there, and as we left it.
+		if urgent {
+			err = a.branch.Refresh(ctx)
+		}
+		if err == nil {
+			a.settle(view)
+		}
+	case urgent || a.entry.Phase == capture.Retired || !time.Now().Before(a.due):
+		began := time.Now()
+		err = a.commit(ctx, view, a.branch.Commit)
+		a.due = began.Add(max(a.settings.CommitInterval, min(commitShare*a.commitTime, longestStretch)))
+	case view.Mark.Streams[a.entry.Stream].End.Bytes-a.merged.Bytes >= eagerBytes:
+		err = a.mergeThrough(ctx, view)
+	}
+	if err != nil || a.merged != a.committed {
+		return err
+	}
+	return a.tend(ctx, view)
+}
+
+// await returns when there may be something to do.
+func (a *applier) await(ctx context.Context, view *capture.View) error {
+	var timer <-chan time.Time
+	if a.usable(view) && a.pending(view) != 0 {
+		timer = time.After(time.Until(a.due))
+	}
+	var choreRan <-chan struct{}
+	if a.usable(view) && a.merged == a.committed {
+		choreRan = a.ran
+	}
+	select {
+	case <-view.Superseded:
+	case <-timer:
+	case <-choreRan:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return nil
 }

@@ -8,18 +8,29 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berglift/berglift/change"
-	"github.com/berglift/berglift/lake"
 )
+
+// Output stores the rows of one range. Only Add must not overlap another
+// output's calls to it, or a commit.
+type Output interface {
+	Write(columns []arrow.Array) error
+	Finish(ctx context.Context) error
+	// Add makes the rows part of the next commit.
+	Add()
+	// Abandon frees whatever was not added.
+	Abandon()
+}
 
 // Job is the copy of one table.
 type Job struct {
 	Table change.Table
 	// Stamp is the commit that copied rows carry.
-	Stamp  change.Commit
-	Branch *lake.Branch
+	Stamp     change.Commit
+	NewOutput func() Output
 	// Resume is the progress in the branch's last commit, or nil.
 	Resume *Progress
 	// Commit commits the branch with the progress. Calls never overlap.
@@ -126,22 +137,21 @@ func (c *copying) next(ctx context.Context, again *[]change.Range) (next change.
 }
 
 func (c *copying) copyRange(ctx context.Context, r change.Range) error {
-	writer := c.Branch.NewWriter()
-	defer writer.Abandon()
+	output := c.NewOutput()
+	defer output.Abandon()
 	var rows, bytes int64
 	began := time.Now()
 	err := c.source.ReadRange(ctx, c.Table, r, c.Stamp, func(batch change.Batch) error {
 		defer batch.Release()
 		rows, bytes = rows+int64(batch.Len()), bytes+int64(batch.Bytes)
 		c.Report(c.read.Add(int64(batch.Len())), c.estimate)
-		return writer.Write(batch.Columns)
+		return output.Write(batch.Columns)
 	})
 	if err != nil {
 		return fmt.Errorf("copy a range: %w", err)
 	}
 	took := time.Since(began)
-	file, err := writer.Finish()
-	if err != nil {
+	if err := output.Finish(ctx); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -149,9 +159,7 @@ func (c *copying) copyRange(ctx context.Context, r change.Range) error {
 	if c.failure != nil {
 		return c.failure
 	}
-	if file != nil {
-		c.Branch.Add(file)
-	}
+	output.Add()
 	c.sizer.observe(rows, bytes, took)
 	c.progress.finish(r, rows)
 	c.failure = c.Commit(ctx, c.progress)

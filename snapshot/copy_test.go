@@ -4,16 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berglift/berglift/change"
-	"github.com/berglift/berglift/lake"
 	"github.com/berglift/berglift/snapshot"
 )
 
@@ -24,27 +23,33 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newTable(t *testing.T) *lake.Table {
-	dir := t.TempDir()
-	l := lake.New(lake.Config{Catalog: filepath.Join(dir, "catalog.db"), Warehouse: dir})
-	t.Cleanup(func() { must(t, l.Close()) })
-	created, err := l.Create(t.Context(), table.Name, "test", table.Schema)
-	must(t, err)
-	return created
+// staging stands in for a branch: it counts rows, and keeps the last checkpoint.
+type staging struct {
+	added, committed int
+	checkpoint       []byte
 }
 
-// newJob takes up what the table's staging branch holds, as a restart would.
-func newJob(t *testing.T, target *lake.Table, committed func(snapshot.Progress)) snapshot.Job {
-	job := snapshot.Job{Table: table, Branch: target.Stage(table.Schema), Report: func(int64, int64) {}}
-	if checkpoint := target.Checkpoint(lake.Staging); checkpoint != "" {
-		var err error
-		job.Branch, err = target.Open(lake.Staging, table.Schema)
-		must(t, errors.Join(err, json.Unmarshal([]byte(checkpoint), &job.Resume)))
+type output struct {
+	branch *staging
+	rows   int
+}
+
+func (o *output) Write(columns []arrow.Array) error { o.rows += columns[0].Len(); return nil }
+func (o *output) Finish(context.Context) error      { return nil }
+func (o *output) Add()                              { o.branch.added += o.rows }
+func (o *output) Abandon()                          {}
+
+// newJob takes up what the branch holds, as a restart would.
+func newJob(t *testing.T, target *staging, committed func(snapshot.Progress)) snapshot.Job {
+	job := snapshot.Job{Table: table, NewOutput: func() snapshot.Output { return &output{branch: target} }, Report: func(int64, int64) {}}
+	if target.added = target.committed; target.checkpoint != nil {
+		must(t, json.Unmarshal(target.checkpoint, &job.Resume))
 	}
-	job.Commit = func(ctx context.Context, progress snapshot.Progress) error {
-		checkpoint, _ := json.Marshal(progress)
+	job.Commit = func(_ context.Context, progress snapshot.Progress) (err error) {
 		defer committed(progress)
-		return job.Branch.Commit(ctx, string(checkpoint))
+		target.committed = target.added
+		target.checkpoint, err = json.Marshal(progress)
+		return err
 	}
 	return job
 }
@@ -52,7 +57,7 @@ func newJob(t *testing.T, target *lake.Table, committed func(snapshot.Progress))
 func ignore(snapshot.Progress) {}
 
 func TestResumeRepeatsOnlyUnfinishedRanges(t *testing.T) {
-	target, budget := newTable(t), snapshot.Budget{Workers: 2, RangeRows: 10}
+	target, budget := &staging{}, snapshot.Budget{Workers: 2, RangeRows: 10}
 	// The second range hangs while later ones overtake it, and fails with the sixth.
 	errLost, overtaken := errors.New("connection lost"), make(chan struct{})
 	first := &countingSource{rows: 75, reading: func(first int64) error {
@@ -78,17 +83,13 @@ func TestResumeRepeatsOnlyUnfinishedRanges(t *testing.T) {
 
 	third, done := &countingSource{rows: 1000}, newJob(t, target, ignore)
 	must(t, snapshot.NewCopier(third, budget).Copy(t.Context(), done))
-	var rows int64
-	for _, file := range done.Branch.Files() {
-		rows += file.Rows
-	}
-	if len(third.calls) > 0 || rows != 75 || done.Resume.Rows != 75 {
+	if rows := target.committed; len(third.calls) > 0 || rows != 75 || done.Resume.Rows != 75 {
 		t.Errorf("a finished copy called %v, holds %d rows and counts %d", third.calls, rows, done.Resume.Rows)
 	}
 }
 
 func TestNothingIsCommittedAfterAFailedCommit(t *testing.T) {
-	job, commits := newJob(t, newTable(t), ignore), 0
+	job, commits := newJob(t, &staging{}, ignore), 0
 	errRefused := errors.New("refused")
 	job.Commit = func(context.Context, snapshot.Progress) error { commits++; return errRefused }
 	err := snapshot.NewCopier(&countingSource{rows: 100}, snapshot.Budget{Workers: 4, RangeRows: 10}).Copy(t.Context(), job)
@@ -100,7 +101,7 @@ func TestNothingIsCommittedAfterAFailedCommit(t *testing.T) {
 func TestReadsWaitForWhatTheLogHasShown(t *testing.T) {
 	source := &countingSource{}
 	copier := snapshot.NewCopier(source, snapshot.Budget{Workers: 1})
-	must(t, copier.Copy(t.Context(), newJob(t, newTable(t), ignore)))
+	must(t, copier.Copy(t.Context(), newJob(t, &staging{}, ignore)))
 	keys := table.Schema.KeysOf(change.NewBuilder(table.Schema).Take().Columns)
 	must(t, copier.Reread(t.Context(), table, []change.Keys{keys, keys}, change.Commit{}, nil))
 	if want := []string{"Settle", "LastKey", "Settle", "ReadKeys", "ReadKeys"}; !slices.Equal(source.calls, want) {
@@ -114,7 +115,7 @@ func TestRateHoldsOverAllTables(t *testing.T) {
 		copier := snapshot.NewCopier(source, snapshot.Budget{Workers: 4, RowsPerSecond: 100})
 		var copies errgroup.Group
 		for range 2 {
-			job := newJob(t, newTable(t), ignore)
+			job := newJob(t, &staging{}, ignore)
 			copies.Go(func() error { return copier.Copy(t.Context(), job) })
 		}
 		must(t, copies.Wait())

@@ -36,8 +36,13 @@ type Config struct {
 	SnapshotRate, SnapshotRangeRows int64
 	SnapshotWorkers                 int
 	BufferLimit                     int64
-	Listen                          string
-	LogLevel                        slog.Level
+	FormatVersion                   int
+	Compaction                      bool
+	// RestorePoints is in hours.
+	KeepSnapshots, RestorePoints int
+	DeleteGrace                  time.Duration
+	Listen                       string
+	LogLevel                     slog.Level
 	// LogFormat is LogText or LogJSON.
 	LogFormat string
 
@@ -54,6 +59,9 @@ const (
 type TableSettings struct {
 	Owner          string
 	CommitInterval time.Duration
+	// Target is the table's name in the lake.
+	Target change.Name
+	Layout change.Layout
 }
 
 // Selects reports whether the pipeline replicates a table.
@@ -77,6 +85,8 @@ func (c Config) Table(name change.Name) TableSettings {
 	return TableSettings{
 		Owner:          cmp.Or(qualified.Owner, bare.Owner),
 		CommitInterval: cmp.Or(qualified.CommitInterval, bare.CommitInterval, c.CommitInterval),
+		Target:         change.Name{Schema: cmp.Or(c.Namespace, name.Schema), Table: name.Table},
+		Layout:         change.Layout{FormatVersion: cmp.Or(qualified.Layout.FormatVersion, bare.Layout.FormatVersion, c.FormatVersion)},
 	}
 }
 

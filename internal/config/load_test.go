@@ -94,12 +94,15 @@ func TestFileReadsAlikeFromWindows(t *testing.T) {
 				t.Errorf("selects %s: %t", table, !want)
 			}
 		}
-		for name, want := range map[change.Name]TableSettings{
+		for name, want := range map[change.Name]struct {
+			owner    string
+			interval time.Duration
+		}{
 			public("orders"):               {"a: #b ${NOT_EXPANDED}", time.Second},
 			{Schema: "x", Table: "orders"}: {"anyone", time.Second},
 			public("other"):                {"", 5 * time.Second},
 		} {
-			if got := cfg.Table(name); got != want {
+			if got := cfg.Table(name); got.Owner != want.owner || got.CommitInterval != want.interval {
 				t.Errorf("%s: got %+v, want %+v", name, got, want)
 			}
 		}
@@ -119,7 +122,7 @@ func TestMistakesAreNamedWithoutPasswords(t *testing.T) {
 		"snapshot-workers: 0":                          "at least 1",
 		"tables: []":                                   "the list is empty",
 		"kafka: broker":                                "host:port",
-		"format-version: 2":                            "not supported yet",
+		"format-version: 1":                            "use 2 or 3",
 		"source: mysql://u:hunter2@h/d":                "not supported yet",
 		"catalog: postgres://u:hunter2@h/d":            "not supported yet",
 		"catalog: sqlite:///catalog.db":                "relative or absolute",
@@ -128,7 +131,7 @@ func TestMistakesAreNamedWithoutPasswords(t *testing.T) {
 		"table: [a]":                                   `"tables"`,
 		"table:\n  a:\n    onwer: x":                   `line 3: unknown key "onwer"; the nearest valid name is "owner"`,
 		"table:\n  a:\n    exclude-columns: [x]":       "not supported yet",
-		"table:\n  a:\n    format-version: 2":          "line 3: format-version: format version 2 is not supported yet",
+		"table:\n  a:\n    format-version: 4":          "line 3: format-version:",
 		"table:\n  a:\n  '\"a\"':":                     "already set on line 2",
 		"table:\n  a*:":                                "glob",
 		"source: host=h password=hunter2":              "expected a URL",

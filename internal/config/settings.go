@@ -87,8 +87,24 @@ var pipelineSettings = []setting[Config]{
 		one: func(c *Config, s string) (err error) { c.BufferLimit, err = parseSize(s); return err },
 	},
 	{
-		name: formatVersionName, fallback: "3", usage: "Iceberg format `version`",
-		one: func(_ *Config, s string) error { return checkFormatVersion(s) },
+		name: formatVersionName, fallback: "3", usage: "Iceberg format `version`: 3 writes deletion vectors, 2 position deletes",
+		one: func(c *Config, s string) (err error) { c.FormatVersion, err = parseFormatVersion(s); return err },
+	},
+	{
+		name: "compaction", fallback: "on", usage: "whether to rewrite small and mostly deleted files: `on` or off",
+		one: func(c *Config, s string) (err error) { c.Compaction, err = parseSwitch(s); return err },
+	},
+	{
+		name: "keep-snapshots", fallback: "100", usage: "`number` of a table's latest snapshots to keep",
+		one: func(c *Config, s string) (err error) { c.KeepSnapshots, err = parseCount[int](s, 1); return err },
+	},
+	{
+		name: "restore-points", fallback: "120", usage: "`hours` for which hourly tags are kept; 0 makes none",
+		one: func(c *Config, s string) (err error) { c.RestorePoints, err = parseCount[int](s, 0); return err },
+	},
+	{
+		name: "delete-grace", fallback: "1h", usage: "`duration` for which a file outlasts the last snapshot that had it",
+		one: func(c *Config, s string) (err error) { c.DeleteGrace, err = parseInterval(s); return err },
 	},
 	{
 		name: "listen", fallback: "127.0.0.1:9477", usage: "`host:port` for metrics, health, status and the API",
@@ -126,7 +142,10 @@ var tableSettings = []setting[TableSettings]{
 	},
 	{
 		name: formatVersionName,
-		one:  func(_ *TableSettings, s string) error { return checkFormatVersion(s) },
+		one: func(t *TableSettings, s string) (err error) {
+			t.Layout.FormatVersion, err = parseFormatVersion(s)
+			return err
+		},
 	},
 }
 

@@ -60,14 +60,21 @@ func parseSize(text string) (int64, error) {
 	return int64(size), nil
 }
 
-func checkFormatVersion(text string) error {
-	switch text {
-	case "3":
-		return nil
-	case "2":
-		return errors.New("format version 2 is not supported yet; use 3")
+func parseFormatVersion(text string) (int, error) {
+	if text != "2" && text != "3" {
+		return 0, badValue(text, "a format version that berglift writes; use 2 or 3")
 	}
-	return badValue(text, "a format version that berglift writes; use 3")
+	return strconv.Atoi(text)
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "on", "true":
+		return true, nil
+	case "off", "false":
+		return false, nil
+	}
+	return false, badValue(text, "on or off")
 }
 
 func parseLogLevel(text string) (slog.Level, error) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -51,7 +52,7 @@ func Run(ctx context.Context, settings config.Config, logger *slog.Logger) error
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrConfiguration, err)
 	}
-	logger.Info("starting", "pipeline", source.Name(), "listen", server.Addr(), "iceberg_format", lake.FormatVersion)
+	logger.Info("starting", "pipeline", source.Name(), "listen", server.Addr(), "iceberg_format", settings.FormatVersion)
 
 	p := newPipeline(settings, source)
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -87,8 +88,11 @@ func (p *pipeline) run(ctx context.Context, logger *slog.Logger) error {
 		Copier: snapshot.NewCopier(p.source, snapshot.Budget{
 			Workers: p.settings.SnapshotWorkers, RowsPerSecond: p.settings.SnapshotRate, RangeRows: p.settings.SnapshotRangeRows,
 		}),
-		Pipeline: p.source.Name(), Namespace: p.settings.Namespace, BufferLimit: p.settings.BufferLimit,
-		CacheDir: filepath.Join(p.settings.DataDir, "index"), CommitInterval: p.commitInterval,
+		Pipeline: p.source.Name(), BufferLimit: p.settings.BufferLimit,
+		CacheDir: filepath.Join(p.settings.DataDir, "index"), Settings: p.tableSettings,
+		Upkeep: mirror.Upkeep{Compact: p.settings.Compaction, Retention: lake.Retention{
+			Snapshots: p.settings.KeepSnapshots, RestorePoints: time.Duration(p.settings.RestorePoints) * time.Hour, Grace: p.settings.DeleteGrace,
+		}},
 	})
 	defer func() { _ = p.lake.Close() }()
 	// A catalog service that is down must not keep capture from starting.
@@ -126,7 +130,7 @@ func metricsHandler(p *pipeline) http.Handler {
 // rarely until the heap nears heapLimit.
 const (
 	collectorPercent = 400
-	heapLimit        = 320 << 20
+	heapLimit        = 280 << 20
 )
 
 func tuneCollector() {

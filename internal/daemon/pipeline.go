@@ -60,8 +60,9 @@ func (p *pipeline) awaitStart(ctx context.Context) (*stages, error) {
 	}
 }
 
-func (p *pipeline) commitInterval(name change.Name) time.Duration {
-	return p.settings.Table(name).CommitInterval
+func (p *pipeline) tableSettings(name change.Name) mirror.Settings {
+	table := p.settings.Table(name)
+	return mirror.Settings{Target: table.Target, Layout: table.Layout, CommitInterval: table.CommitInterval}
 }
 
 // Ready implements api.Pipeline.

@@ -30,11 +30,11 @@ func (p *pipeline) Show(ctx context.Context, table config.Pattern, rows int) (ap
 	if err != nil && !errors.Is(err, lake.ErrNoTable) {
 		return api.Description{}, err
 	}
-	target, where := s.mirrors.Target(entry.Name), lakeConfig(p.settings)
+	target, where := p.settings.Table(entry.Name).Target, lakeConfig(p.settings)
 	description := api.Description{
 		Table: entry.Name.String(), IcebergTable: target.String(), Namespace: target.Schema, Name: target.Table,
 		Location: sample.Location, MetadataLocation: sample.MetadataLocation, Catalog: where.Catalog, Warehouse: where.Warehouse,
-		FormatVersion: lake.FormatVersion, SnapshotID: sample.SnapshotID, RowCount: sample.RowCount, Rows: sample.Rows,
+		FormatVersion: sample.FormatVersion, SnapshotID: sample.SnapshotID, RowCount: sample.RowCount, Rows: sample.Rows,
 	}
 	for i, column := range entry.Schema.Stored() {
 		description.Columns = append(description.Columns, api.Column{

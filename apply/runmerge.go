@@ -1,0 +1,161 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/berglift/berglift/lake"
+)
+
+const (
+	// Runs of about one size are merged where 1<<runTierBits of them overlap, so
+	// a key is looked for in few. Runs that do not overlap cost a lookup nothing.
+	runTierBits = 2
+	// A merge of up to smallMerge keys takes too little to be worth a goroutine.
+	smallMerge = 1 << 17
+	// No merge makes more than largestMerge keys, to bound the disk it needs.
+	largestMerge = 1 << 27
+)
+
+// runMerge makes one run of several, without the keys of files that are gone.
+type runMerge struct {
+	index *index
+	parts []*run
+	files []*lake.File
+	// renumbered gives, by part and by its file, the place in files, or none.
+	renumbered [][]int32
+	merged     *run
+}
+
+// planMerge returns a merge of at most limit keys, or nil if none is due.
+func (x *index) planMerge(limit int) *runMerge {
+	tiers := map[int][]*run{}
+	for _, r := range x.runs {
+		live := r.liveKeys()
+		if r.merging || live == 0 || live > limit {
+			continue
+		}
+		if r.keys.count > smallMerge && live < r.keys.count/2 {
+			return x.newMerge([]*run{r})
+		}
+		tier := bits.Len(uint(live)) / runTierBits
+		tiers[tier] = append(tiers[tier], r)
+	}
+	for _, tier := range slices.Sorted(maps.Keys(tiers)) {
+		parts, total := deepestOverlap(tiers[tier]), 0
+		for i, r := range parts {
+			if total += r.liveKeys(); total > limit {
+				parts = parts[:i]
+				break
+			}
+		}
+		if len(parts) >= 1<<runTierBits {
+			return x.newMerge(parts)
+		}
+	}
+	return nil
+}
+
+// deepestOverlap returns the largest set of runs whose bounds share a key. Many
+// small runs count as one such set wherever they are, to keep files few.
+func deepestOverlap(runs []*run) (deepest []*run) {
+	if len(runs) > 0 && runs[0].keys.count < smallMerge>>runTierBits {
+		return runs
+	}
+	slices.SortFunc(runs, func(a, b *run) int { return bytes.Compare(a.lowest, b.lowest) })
+	var open []*run
+	for _, r := range runs {
+		open = append(slices.DeleteFunc(open, func(o *run) bool { return bytes.Compare(o.highest, r.lowest) < 0 }), r)
+		if len(open) > len(deepest) {
+			deepest = slices.Clone(open)
+		}
+	}
+	return deepest
+}
+
+func (x *index) newMerge(parts []*run) *runMerge {
+	m := &runMerge{index: x, parts: parts}
+	for _, part := range parts {
+		part.merging = true
+		numbers := make([]int32, len(part.files))
+		for i, file := range part.files {
+			if numbers[i] = none; file != nil && !file.Gone() {
+				numbers[i], m.files = int32(len(m.files)), append(m.files, file)
+			}
+		}
+		m.renumbered = append(m.renumbered, numbers)
+	}
+	return m
+}
+
+func (x *index) mergeSmall(ctx context.Context) error {
+	for m := x.planMerge(smallMerge); m != nil; m = x.planMerge(smallMerge) {
+		if err := m.Run(ctx); err != nil {
+			return err
+		}
+		_ = m.Finish(ctx)
+	}
+	return nil
+}
+
+// Run implements Chore.
+func (m *runMerge) Run(ctx context.Context) error {
+	width, heads := m.parts[0].keys.fixedWidth(), &heads{}
+	for source, part := range m.parts {
+		if part.keys.fixedWidth() != width {
+			width = 0
+		}
+		heads.push(head{key: part.keys.at(0), source: source})
+	}
+	w, err := newRunWriter(m.index.dir, m.files, width, false)
+	if err != nil {
+		return err
+	}
+	for count := 1; len(*heads) > 0 && err == nil; count++ {
+		next := &(*heads)[0]
+		part := m.parts[next.source]
+		if row := part.ref(next.row); m.renumbered[next.source][row.file] != none {
+			w.add(next.key, ref{uint32(m.renumbered[next.source][row.file]), row.position})
+		}
+		if next.row++; next.row < part.keys.count {
+			heads.advance(part.keys.at(next.row))
+		} else {
+			heads.pop()
+		}
+		if count%runKeys == 0 {
+			err = m.pause(ctx)
+		}
+	}
+	m.merged, err = w.finish(err)
+	return err
+}
+
+func (m *runMerge) pause(ctx context.Context) error {
+	for _, part := range m.parts {
+		part.rest()
+	}
+	return ctx.Err()
+}
+
+// Finish implements Chore.
+func (m *runMerge) Finish(context.Context) error {
+	x := m.index
+	x.runs = append(slices.DeleteFunc(x.runs, func(r *run) bool { return slices.Contains(m.parts, r) }), m.merged)
+	for _, part := range m.parts {
+		part.remove()
+	}
+	return nil
+}
+
+// Abandon implements Chore.
+func (m *runMerge) Abandon() {
+	for _, part := range m.parts {
+		part.merging = false
+	}
+	if m.merged != nil {
+		m.merged.remove()
+	}
+}

@@ -1,0 +1,215 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/internal/slug"
+)
+
+// ErrLayout means that a table's settings do not suit it.
+var ErrLayout = errors.New("its settings cannot be applied")
+
+// Shape is how a branch's files are written and read. It never changes, so it
+// may be used while the branch commits.
+type Shape struct {
+	table   *Table
+	columns change.Schema
+	schema  *iceberg.Schema
+	format  int
+	spec    iceberg.PartitionSpec
+	sort    []SortColumn
+	sortID  int
+}
+
+// SortColumn is a change.SortField with its place in change.Schema.Stored.
+type SortColumn struct {
+	change.SortField
+	Index int
+}
+
+// Sort is the order of the rows in loaded and compacted files.
+func (s *Shape) Sort() []SortColumn { return s.sort }
+
+// FormatVersion is the table's.
+func (s *Shape) FormatVersion() int { return s.format }
+
+// CheckLayout says why a layout does not suit a schema, or returns nil.
+func CheckLayout(layout change.Layout, columns change.Schema) error {
+	shape := Shape{columns: columns, schema: deriveSchema(0, columns, iceberg.NewSchema(0), 0)}
+	_, _, err := shape.bind(layout)
+	return err
+}
+
+// bind finds the layout's columns. The partition fields have no ids yet.
+func (s *Shape) bind(layout change.Layout) (fields []iceberg.PartitionField, sort []SortColumn, err error) {
+	for _, wanted := range layout.Partition {
+		field, err := s.bindPartition(wanted)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%w: partition: %w", ErrLayout, err)
+		}
+		for _, other := range fields {
+			if other.SourceID() == field.SourceID() && (other.Name == field.Name || isTemporal(other) && isTemporal(field)) {
+				return nil, nil, fmt.Errorf("%w: partition: %s and %s of column %q are redundant", ErrLayout, other.Transform, field.Transform, wanted.Column)
+			}
+		}
+		fields = append(fields, field)
+	}
+	for _, wanted := range layout.Sort {
+		index, err := s.primitiveColumn(wanted.Column)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%w: sort: %w", ErrLayout, err)
+		}
+		sort = append(sort, SortColumn{wanted, index})
+	}
+	return fields, sort, nil
+}
+
+func isTemporal(field iceberg.PartitionField) bool {
+	_, ok := field.Transform.(iceberg.TimeTransform)
+	return ok
+}
+
+func (s *Shape) primitiveColumn(name string) (int, error) {
+	index := s.columns.Find(name)
+	if index < 0 {
+		return 0, fmt.Errorf("column %q is not replicated, or does not exist", name)
+	}
+	if s.columns.Stored()[index].Type.List {
+		return 0, fmt.Errorf("column %q is a list", name)
+	}
+	return index, nil
+}
+
+func (s *Shape) bindPartition(wanted change.PartitionField) (iceberg.PartitionField, error) {
+	index, err := s.primitiveColumn(wanted.Column)
+	if err != nil {
+		return iceberg.PartitionField{}, err
+	}
+	source := s.schema.Field(index)
+	transform, err := iceberg.ParseTransform(wanted.Transform)
+	if err != nil || !transform.CanTransform(source.Type) {
+		return iceberg.PartitionField{}, fmt.Errorf("%s does not apply to column %q, which is a %s", wanted.Transform, wanted.Column, source.Type)
+	}
+	// The name is also a field's name in Avro, and may be a column's only for an identity.
+	name := slug.Make(source.Name, 100)
+	if name[0] <= '9' {
+		name = "_" + name
+	}
+	if _, identity := transform.(iceberg.IdentityTransform); !identity {
+		name += "_" + strings.NewReplacer("[", "_", "]", "").Replace(wanted.Transform)
+	}
+	for other, taken := s.schema.FindFieldByName(name); taken && other.ID != source.ID; other, taken = s.schema.FindFieldByName(name) {
+		name += "_"
+	}
+	return iceberg.PartitionField{SourceIDs: []int{source.ID}, Name: name, Transform: transform}, nil
+}
+
+// Arrange gives the table the layout, for the files written from now on. It
+// comes before any edit. A layout binds to the table's current schema, so a
+// staging branch does without the parts that name a column which only it has.
+func (b *Branch) Arrange(ctx context.Context, layout change.Layout) error {
+	fields, sort, err := b.bind(layout)
+	if err != nil {
+		return err
+	}
+	t := b.table
+	unpublished := func(id int) bool {
+		_, published := t.version.CurrentSchema().FindFieldByID(id)
+		return !published
+	}
+	if slices.ContainsFunc(fields, func(f iceberg.PartitionField) bool { return unpublished(f.SourceID()) }) {
+		fields = nil
+	}
+	if slices.ContainsFunc(sort, func(c SortColumn) bool { return unpublished(b.schema.Field(c.Index).ID) }) {
+		sort = nil
+	}
+	updates, err := b.layoutUpdates(layout.FormatVersion, t.version.specOf(fields), sort)
+	if err == nil && len(updates) > 0 {
+		err = t.update(ctx, updates, table.AssertLastAssignedPartitionID(*t.version.LastPartitionSpecID()))
+	}
+	if err != nil {
+		return err
+	}
+	shape := *b.Shape
+	shape.format, shape.spec, shape.sort, shape.sortID = t.version.Version(), t.version.PartitionSpec(), sort, t.version.DefaultSortOrder()
+	b.Shape = &shape
+	return nil
+}
+
+const lastAdded = -1
+
+func (b *Branch) layoutUpdates(format int, spec iceberg.PartitionSpec, sort []SortColumn) (updates []table.Update, err error) {
+	current := b.table.version
+	if format < current.Version() {
+		return nil, fmt.Errorf("%w: the Iceberg table has format %d, and Iceberg has no way back to %d; drop the table and reload it, or set its format-version to %[2]d",
+			ErrLayout, current.Version(), format)
+	}
+	if format > current.Version() {
+		updates = append(updates, table.NewUpgradeFormatVersionUpdate(format))
+	}
+	if now := current.PartitionSpec(); !now.CompatibleWith(&spec) {
+		updates = append(updates, table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(lastAdded))
+	}
+	order, err := b.sortOrder(sort)
+	if now := current.SortOrder(); err == nil && !slices.EqualFunc(sortFields(now), sortFields(order), sameSortField) {
+		updates = append(updates, table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded))
+	}
+	return updates, err
+}
+
+// specOf numbers partition fields. One that an earlier spec had keeps its id.
+func (v version) specOf(fields []iceberg.PartitionField) iceberg.PartitionSpec {
+	lastID := *v.LastPartitionSpecID()
+	for i, field := range fields {
+		for _, spec := range v.PartitionSpecs() {
+			for _, old := range spec.FieldsBySourceID(field.SourceID()) {
+				if old.Transform.Equals(field.Transform) {
+					fields[i].FieldID = old.FieldID
+				}
+			}
+		}
+		if fields[i].FieldID == 0 {
+			lastID++
+			fields[i].FieldID = lastID
+		}
+	}
+	return iceberg.NewPartitionSpec(fields...)
+}
+
+func (s *Shape) sortOrder(sort []SortColumn) (table.SortOrder, error) {
+	if len(sort) == 0 {
+		return table.UnsortedSortOrder, nil
+	}
+	var fields []table.SortField
+	for _, column := range sort {
+		field := table.SortField{
+			SourceIDs: []int{s.schema.Field(column.Index).ID}, Transform: iceberg.IdentityTransform{},
+			Direction: table.SortASC, NullOrder: table.NullsFirst,
+		}
+		if column.Descending {
+			field.Direction = table.SortDESC
+		}
+		if column.NullsLast {
+			field.NullOrder = table.NullsLast
+		}
+		fields = append(fields, field)
+	}
+	return table.NewSortOrder(table.InitialSortOrderID, fields)
+}
+
+func sortFields(order table.SortOrder) (fields []table.SortField) {
+	for _, field := range order.Fields() {
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+func sameSortField(a, b table.SortField) bool { return a.Equals(b) }

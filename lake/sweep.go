@@ -1,0 +1,121 @@
+package lake
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Condemned says, by location, since when a file is known to be unreachable.
+type Condemned map[string]time.Time
+
+// Sweep deletes the files that we wrote and that nothing reaches any more:
+// those of expired snapshots and failed commits, and old metadata.
+type Sweep struct {
+	table   *Table
+	version version
+	began   time.Time
+}
+
+// NewSweep must be called right after Refresh, and while no file is being
+// written or waiting for its commit. The sweep can then run beside later commits.
+func (b *Branch) NewSweep() *Sweep {
+	return &Sweep{table: b.table, version: b.table.version, began: time.Now()}
+}
+
+// Run deletes what an earlier sweep condemned at least grace ago, and returns
+// what is condemned now.
+func (s *Sweep) Run(ctx context.Context, earlier Condemned, grace time.Duration) (Condemned, error) {
+	reachable, err := s.reachable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	condemned := Condemned{}
+	err = s.table.files.WalkDir(s.table.location, func(location string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || reachable[path.Base(location)] || !s.predates(path.Base(location)) {
+			return errors.Join(ignoreMissing(err), ctx.Err())
+		}
+		since, known := earlier[location]
+		if !known {
+			since = time.Now()
+		}
+		if !known || s.began.Sub(since) < grace {
+			condemned[location] = since
+			return nil
+		}
+		return ignoreMissing(s.remove(location))
+	})
+	return condemned, err
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+const metadataSuffix = ".metadata.json"
+
+// predates reports whether a file may be ours, and is older than the sweep.
+func (s *Sweep) predates(name string) bool {
+	if strings.HasSuffix(name, metadataSuffix) {
+		return versionNumber(name) < versionNumber(s.version.location)
+	}
+	const uuidLength = 36
+	rest, ours := strings.CutPrefix(name, s.table.filePrefix)
+	id, err := uuid.Parse(rest[:min(len(rest), uuidLength)])
+	return ours && err == nil && time.Unix(id.Time().UnixTime()).Before(s.began)
+}
+
+// remove spares the metadata of another table that had this location. The
+// catalog names those files, so only their content tells.
+func (s *Sweep) remove(location string) error {
+	if strings.HasSuffix(location, metadataSuffix) {
+		file, err := s.table.files.Open(location)
+		if err != nil {
+			return err
+		}
+		content, err := io.ReadAll(file)
+		if err := errors.Join(err, file.Close()); err != nil || !bytes.Contains(content, []byte(s.version.TableUUID().String())) {
+			return err
+		}
+	}
+	return s.table.files.Remove(location)
+}
+
+// reachable holds the names of the files that any snapshot needs. Names are
+// unique, whereas one location can be spelt in several ways.
+func (s *Sweep) reachable(ctx context.Context) (map[string]bool, error) {
+	names := map[string]bool{path.Base(s.version.location): true}
+	for previous := range s.version.PreviousFiles() {
+		names[path.Base(previous.MetadataFile)] = true
+	}
+	for _, snapshot := range s.version.Snapshots() {
+		names[path.Base(snapshot.ManifestList)] = true
+		manifests, err := snapshot.Manifests(s.table.files)
+		if err != nil {
+			return nil, err
+		}
+		for _, manifest := range manifests {
+			if names[path.Base(manifest.FilePath())] {
+				continue
+			}
+			names[path.Base(manifest.FilePath())] = true
+			for entry, err := range manifest.Entries(s.table.files, true) {
+				if err := errors.Join(err, ctx.Err()); err != nil {
+					return nil, err
+				}
+				names[path.Base(entry.DataFile().FilePath())] = true
+			}
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,61 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"time"
+
+	"github.com/berglift/berglift/apply"
+	"github.com/berglift/berglift/lake"
+)
+
+// sweeps times the sweeps of one table.
+type sweeps struct {
+	// path keeps what is condemned across restarts. Losing it only delays deletion.
+	path string
+	last time.Time
+	// changed says that a file may have become unreachable since the last
+	// sweep, or that one is waiting out its grace.
+	changed bool
+}
+
+// A file goes at the first sweep a whole grace after the one that condemned it.
+const sweepsPerGrace = 4
+
+func (s *sweeps) due(grace time.Duration) bool {
+	return s.changed && time.Since(s.last) >= grace/sweepsPerGrace
+}
+
+func (s *sweeps) plan(branch *lake.Branch, grace time.Duration) apply.Chore {
+	s.changed, s.last = false, time.Now()
+	return &sweep{sweeps: s, Sweep: branch.NewSweep(), grace: grace}
+}
+
+type sweep struct {
+	*lake.Sweep
+	sweeps    *sweeps
+	grace     time.Duration
+	condemned lake.Condemned
+}
+
+func (s *sweep) Run(ctx context.Context) error {
+	var earlier lake.Condemned
+	if content, err := os.ReadFile(s.sweeps.path); err == nil && json.Unmarshal(content, &earlier) != nil {
+		earlier = nil
+	}
+	condemned, err := s.Sweep.Run(ctx, earlier, s.grace)
+	if err != nil {
+		return err
+	}
+	s.condemned = condemned
+	content, _ := json.Marshal(condemned) // strings and times always encode
+	return os.WriteFile(s.sweeps.path, content, 0o600)
+}
+
+func (s *sweep) Finish(context.Context) error {
+	s.sweeps.changed, s.sweeps.last = s.sweeps.changed || len(s.condemned) > 0, time.Now()
+	return nil
+}
+
+func (s *sweep) Abandon() { s.sweeps.changed = true }
