@@ -67,13 +67,16 @@ type uniqueIndex struct {
 	Table             uint32
 	Name              string
 	Primary, Identity bool
-	Columns           []string
+	// Constraint is the OID of its constraint, which outlasts a REINDEX, or else its own.
+	Constraint uint32
+	Columns    []string
 	// OperatorSchemas hold its comparison operators, where pg_catalog does not.
 	OperatorSchemas []string
 }
 
 const indexesSQL = `
-	SELECT i.indrelid, c.relname, i.indisprimary, i.indisreplident, k.columns,
+	SELECT i.indrelid, c.relname, i.indisprimary, i.indisreplident,
+	       coalesce((SELECT min(oid) FROM pg_constraint WHERE conrelid = i.indrelid AND conindid = c.oid AND contype IN ('p', 'u')), c.oid), k.columns,
 	       ARRAY(SELECT DISTINCT n.nspname::text FROM pg_opclass o JOIN pg_namespace n ON n.oid = o.opcnamespace
 	             WHERE o.oid = ANY (i.indclass) AND n.nspname <> 'pg_catalog' ORDER BY 1)
 	FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, LATERAL (
@@ -110,7 +113,7 @@ const typesSQL = `
 	    UNION SELECT part FROM used JOIN pg_type t USING (oid), LATERAL (` + typePartsSQL + `) p)
 	SELECT t.oid, format_type(t.oid, -1), t.typtype::text, t.typdelim::text, t.typbasetype,
 	       CASE WHEN t.typinput = 'array_in'::regproc THEN t.typelem ELSE 0 END, t.typtypmod, ARRAY(` + typePartsSQL + `),
-	       ARRAY(SELECT oid || '@' || xmin::text || '=' || enumlabel FROM pg_enum WHERE enumtypid = t.oid
+	       ARRAY(SELECT t.oid || '/' || oid || '@' || xmin::text || '=' || enumlabel FROM pg_enum WHERE enumtypid = t.oid
 	             UNION ALL SELECT t.oid || '(' || string_agg(attnum || ':' || atttypid, ',' ORDER BY attnum) || ')'
 	             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 HAVING count(*) > 0)
 	FROM used JOIN pg_type t USING (oid)`

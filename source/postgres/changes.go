@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 
 	"github.com/jackc/pglogrepl"
 
@@ -26,10 +27,31 @@ func (l *log) handleRow(ctx context.Context, kind pglogrepl.MessageType, body []
 	}
 	layout, err := l.layout(t, leaf)
 	if err == nil {
+		t.labels.beginRow()
 		err = loggedRow{&l.row, t.rows, layout, l.open.commit}.appendAs(kind, len(body))
 	}
 	if err != nil {
 		l.sink.Block(t.feed.Table.Name, err.Error())
+		return nil
+	}
+	if t.labels.stranger(t.labels) >= 0 {
+		return l.checkNewLabel(ctx, leaf, t)
+	}
+	return l.sink.Appended(ctx, t.feed)
+}
+
+// checkNewLabel looks for a label in the catalog, since adding one sends no
+// Relation message.
+func (l *log) checkNewLabel(ctx context.Context, leaf uint32, before *target) error {
+	if err := l.reviewTransaction(ctx); err != nil {
+		return err
+	}
+	t := l.targets[leaf]
+	if t == nil {
+		return nil
+	}
+	if column := before.labels.stranger(t.labels); column >= 0 {
+		l.sink.Block(t.feed.Table.Name, fmt.Sprintf("its schema changed: an enum label of column %q was renamed", t.feed.Table.Schema.Columns[column].Name))
 		return nil
 	}
 	return l.sink.Appended(ctx, t.feed)

@@ -16,6 +16,9 @@ type definition struct {
 	Columns []column `json:"columns"`
 	// Key repeats the schema's, since a new key may leave no other trace.
 	Key []int `json:"key"`
+	// Uniqueness is the key's constraint, where the log would not show that it
+	// was gone for a while. Otherwise it is 0.
+	Uniqueness uint32 `json:"uniqueness,omitempty"`
 	// Parts are the table itself, then its partitions at every level.
 	Parts []part `json:"parts"`
 	// Membership says through what the table is in the publication.
@@ -80,6 +83,9 @@ func (s *Source) Compare(before, after change.Table) string {
 	was, is := definitionOf(before), definitionOf(after)
 	if cause := compareColumns(before.Schema, after.Schema, was, is); cause != "" {
 		return "its schema changed: " + cause
+	}
+	if was.Uniqueness != 0 && is.Uniqueness != 0 && was.Uniqueness != is.Uniqueness {
+		return "its schema changed: its key was made anew, and may not have been unique meanwhile"
 	}
 	if was.Membership != is.Membership {
 		return "it left publication " + s.publication + ", or the publication was altered, so changes may be missing"

@@ -150,7 +150,9 @@ func (l *log) handle(ctx context.Context, message []byte) error {
 	}
 	switch parsed := parsed.(type) {
 	case *pglogrepl.RelationMessage:
-		return l.handleRelation(ctx, parsed)
+		// One precedes the first row after any DDL.
+		l.announce(parsed)
+		return l.reviewTransaction(ctx)
 	case *pglogrepl.TruncateMessage:
 		return l.handleTruncate(ctx, parsed.RelationIDs)
 	case *pglogrepl.LogicalDecodingMessage:
@@ -174,10 +176,8 @@ func (l *log) handleCommit(ctx context.Context, end pglogrepl.LSN) error {
 	return l.sink.Boundary(ctx)
 }
 
-// handleRelation takes a Relation message, which precedes the first row after
-// any DDL, as the cue to look at the catalog.
-func (l *log) handleRelation(ctx context.Context, relation *pglogrepl.RelationMessage) (err error) {
-	l.announce(relation)
+// reviewTransaction gives the sink a survey that shows the open transaction.
+func (l *log) reviewTransaction(ctx context.Context) (err error) {
 	current := l.source.latest.Load()
 	if !current.snapshot.sees(l.open.xid) {
 		if err := l.source.awaitDDL(ctx, l.open.xid); err != nil {

@@ -24,6 +24,7 @@ type target struct {
 	feed       *capture.Feed
 	definition definition
 	rows       *rowDecoder
+	labels     labelGuards
 	leaves     int
 	// layouts says, by leaf, where each column is in its tuples.
 	layouts map[uint32][]int
@@ -38,6 +39,7 @@ func (r routes) Follow(feed *capture.Feed) {
 	r.Unfollow(feed.Table.Name)
 	t := &target{feed: feed, definition: definitionOf(feed.Table), layouts: map[uint32][]int{}}
 	t.rows = newRowDecoder(feed.Table.Schema, t.definition, feed.Rows)
+	t.labels = newLabelGuards(t.definition, feed.Rows)
 	for _, part := range t.definition.Parts {
 		if part.Filenode != 0 {
 			r.targets[part.OID] = t
@@ -84,7 +86,8 @@ func (r routes) layout(t *target, leaf uint32) ([]int, error) {
 }
 
 // identifiedByKey also refuses an identity that is wider than the key, under
-// which two rows may have shared a key. A partition's own index may be wider.
+// which two rows may have shared a key. Where it may be wider, the definition's
+// Uniqueness covers that.
 func (t *target) identifiedByKey(relation *pglogrepl.RelationMessage, layout []int) bool {
 	const partOfIdentity = 1
 	mayBeWider := string(relation.ReplicaIdentity) == identityFull || t.definition.partitioned()

@@ -130,6 +130,9 @@ func (e examined) describe() (capture.Found, definition) {
 		found.Schema.Key = append(found.Schema.Key, columnIndex(found.Schema, name))
 	}
 	d.Key, d.OperatorSchemas = found.Schema.Key, key.OperatorSchemas
+	if e.root.Kind == "p" || e.root.Identity == identityFull {
+		d.Uniqueness = key.Constraint
+	}
 	found.Definition, found.Pending = d.encode(), d.Membership == ""
 	found.Unfit, found.Unreadable = e.unfit(key, d.Membership != ""), e.unreadable()
 	return found, d
