@@ -32,7 +32,7 @@ const scratchBytes = 8 << 20
 func (e *FrameEncoder) Encode(batch Batch) ([]byte, error) {
 	ops := array.NewData(arrow.PrimitiveTypes.Uint8, batch.Len(),
 		[]*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(batch.Ops))}, nil, 0, 0)
-	columns := append(batch.Columns[:len(batch.Columns):len(batch.Columns)], array.NewUint8Data(ops), batch.unchanged)
+	columns := slices.Concat(batch.Columns, []arrow.Array{array.NewUint8Data(ops), batch.unchanged})
 	fields := make([]arrow.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = arrow.Field{Name: strconv.Itoa(i), Type: column.DataType(), Nullable: true}
