@@ -1,0 +1,144 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/berglift/berglift/internal/testbed"
+)
+
+const (
+	bankAccounts = 400
+	bankTotal    = 1000 * bankAccounts
+	// A note repeats its stamp until the server stores it out of line.
+	noteRepeats = 250
+)
+
+// bankSchema has a number that stays with an account while its key changes.
+// Keys are few, so that accounts take over each other's.
+var bankSchema = fmt.Sprintf(`
+	CREATE TABLE accounts (id bigint PRIMARY KEY, number int UNIQUE, balance bigint, edition int, note text);
+	ALTER TABLE accounts ALTER note SET STORAGE EXTERNAL;
+	CREATE FUNCTION note(number int, edition int) RETURNS text
+		RETURN repeat(format('account %%s, edition %%s. ', number, edition), %d);
+	INSERT INTO accounts SELECT 2 * n, n, 1000, 0, note(n, 0) FROM generate_series(1, %d) n`, noteRepeats, bankAccounts)
+
+// bank moves money between accounts, so that their total never changes.
+type bank struct {
+	db      *database
+	commits atomic.Int64
+	close   func()
+}
+
+// seedOf returns a seed that BERGLIFT_TEST_SEED repeats.
+func seedOf(t *testing.T) uint64 {
+	t.Helper()
+	seed := rand.Uint64()
+	if given := os.Getenv("BERGLIFT_TEST_SEED"); given != "" {
+		var err error
+		seed, err = strconv.ParseUint(given, 10, 64)
+		must(t, err)
+	}
+	t.Logf("BERGLIFT_TEST_SEED=%d", seed)
+	return seed
+}
+
+// openBank creates the accounts, and transfers until close.
+func openBank(db *database, seed uint64) *bank {
+	db.exec(bankSchema)
+	ctx, cancel := context.WithCancel(context.Background())
+	var tellers sync.WaitGroup
+	b := &bank{db: db, close: func() { cancel(); tellers.Wait() }}
+	for teller := range uint64(3) {
+		tellers.Go(func() { b.serve(ctx, rand.New(rand.NewPCG(seed, teller))) })
+	}
+	db.t.Cleanup(b.close)
+	return b
+}
+
+// serve outlives errors: a key may be taken, or the server down. It lets each
+// transaction end, so that none commits after close.
+func (b *bank) serve(ctx context.Context, random *rand.Rand) {
+	for ctx.Err() == nil {
+		if _, err := b.db.pool.Exec(context.WithoutCancel(ctx), transfer(random)); err == nil {
+			b.commits.Add(1)
+		}
+		time.Sleep(15 * time.Millisecond)
+	}
+}
+
+func transfer(random *rand.Rand) string {
+	from, to, amount := 1+random.IntN(bankAccounts), 1+random.IntN(bankAccounts), 1+random.IntN(100)
+	// A row lock would not outlast the account's being deleted and inserted.
+	sql := fmt.Sprintf("SELECT pg_advisory_xact_lock(%d); SELECT pg_advisory_xact_lock(%d);", min(from, to), max(from, to))
+	sql += fmt.Sprintf("UPDATE accounts SET balance = balance - %d WHERE number = %d;", amount, from)
+	for range random.IntN(3) {
+		sql += reshuffle(random, []int{from, to}[random.IntN(2)])
+	}
+	return sql + fmt.Sprintf("UPDATE accounts SET balance = balance + %d WHERE number = %d", amount, to)
+}
+
+func reshuffle(random *rand.Rand, number int) string {
+	switch key := random.IntN(4 * bankAccounts); random.IntN(6) {
+	case 0:
+		return fmt.Sprintf("UPDATE accounts SET edition = edition + 1, note = note(number, edition + 1) WHERE number = %d;", number)
+	case 1:
+		return fmt.Sprintf(`WITH gone AS (DELETE FROM accounts WHERE number = %d RETURNING *)
+			INSERT INTO accounts SELECT %d, number, balance, edition, note FROM gone;`, number, key)
+	default:
+		return fmt.Sprintf("UPDATE accounts SET id = %d WHERE number = %d;", key, number)
+	}
+}
+
+// awaitTransfers returns once some more have committed.
+func (b *bank) awaitTransfers() {
+	b.db.t.Helper()
+	enough := b.commits.Load() + 20
+	eventually(b.db.t, "more transfers commit", func() bool { return b.commits.Load() >= enough })
+}
+
+// audit closes the bank. The lake must then equal the source, and have been
+// right in every snapshot that readers could ever see.
+func (b *bank) audit(p *pipeline) {
+	p.t.Helper()
+	b.awaitTransfers()
+	b.close()
+	p.wait()
+	p.requireEqual("accounts")
+	for i, snapshot := range p.history("accounts") {
+		ref := p.ref("accounts")
+		ref.Snapshot = snapshot.ID
+		accounts, err := javaReader.get(p.t).Rows(ref)
+		must(p.t, err)
+		if flaw := flawIn(accounts); flaw != "" {
+			p.t.Fatalf("snapshot %d of main (%s): %s", i, snapshot.Operation, flaw)
+		}
+	}
+}
+
+func flawIn(accounts testbed.Table) string {
+	total, keys, numbers := 0, map[string]bool{}, map[string]bool{}
+	for _, row := range project(accounts, []string{"id", "number", "balance", "edition", "note"}).Rows {
+		id, number := *row[0], *row[1]
+		if keys[id] || numbers[number] {
+			return fmt.Sprintf("key %s or account %s is there twice", id, number)
+		}
+		if row[4] == nil || *row[4] != strings.Repeat(fmt.Sprintf("account %s, edition %s. ", number, *row[3]), noteRepeats) {
+			return fmt.Sprintf("account %s does not have its own note", number)
+		}
+		balance, _ := strconv.Atoi(*row[2])
+		total, keys[id], numbers[number] = total+balance, true, true
+	}
+	if total != bankTotal || len(keys) != bankAccounts {
+		return fmt.Sprintf("%d accounts hold %d", len(keys), total)
+	}
+	return ""
+}
