@@ -82,11 +82,16 @@ func (c Config) Table(name change.Name) TableSettings {
 			bare = entry.settings
 		}
 	}
+	target := cmp.Or(qualified.Target, bare.Target, change.Name{Table: name.Table})
 	return TableSettings{
 		Owner:          cmp.Or(qualified.Owner, bare.Owner),
 		CommitInterval: cmp.Or(qualified.CommitInterval, bare.CommitInterval, c.CommitInterval),
-		Target:         change.Name{Schema: cmp.Or(c.Namespace, name.Schema), Table: name.Table},
-		Layout:         change.Layout{FormatVersion: cmp.Or(qualified.Layout.FormatVersion, bare.Layout.FormatVersion, c.FormatVersion)},
+		Target:         change.Name{Schema: cmp.Or(target.Schema, c.Namespace, name.Schema), Table: target.Table},
+		Layout: change.Layout{
+			FormatVersion: cmp.Or(qualified.Layout.FormatVersion, bare.Layout.FormatVersion, c.FormatVersion),
+			Partition:     firstSet(qualified.Layout.Partition, bare.Layout.Partition),
+			Sort:          firstSet(qualified.Layout.Sort, bare.Layout.Sort),
+		},
 	}
 }
 

@@ -147,11 +147,29 @@ var tableSettings = []setting[TableSettings]{
 			return err
 		},
 	},
+	{
+		name: "target",
+		one:  func(t *TableSettings, s string) (err error) { t.Target, err = parseTarget(s); return err },
+	},
+	{
+		name: "partition",
+		list: func(t *TableSettings, s []string) (err error) {
+			t.Layout.Partition, err = parsePartition(s)
+			return err
+		},
+	},
+	{
+		name: "sort",
+		list: func(t *TableSettings, s []string) (err error) {
+			t.Layout.Sort, err = parseEach(s, parseSortField)
+			return err
+		},
+	},
 }
 
 // plannedTableKeys are part of the interface, but not built. Ignoring one
 // could publish a column that was meant to be left out.
-var plannedTableKeys = []string{"partition", "exclude-columns"}
+var plannedTableKeys = []string{"exclude-columns"}
 
 func namesOf[T Config | Target | TableSettings](settings []setting[T]) []string {
 	names := make([]string, len(settings))
