@@ -5,7 +5,7 @@ test: export AWS_EC2_METADATA_DISABLED := true
 test: export AWS_ACCESS_KEY_ID := test
 test: export AWS_SECRET_ACCESS_KEY := test
 
-.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers
+.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers tools-seaweedfs
 
 build:
 	CGO_ENABLED=0 go build -o bin/berglift ./cmd/berglift
@@ -22,7 +22,7 @@ bench: build tools-postgres tools-kafka tools-readers
 demo: build tools-postgres
 	go run ./integration/demo
 
-tools: tools-postgres-all tools-kafka tools-readers
+tools: tools-postgres-all tools-kafka tools-readers tools-seaweedfs
 
 tools-postgres:
 	@tools/postgres.sh 18
@@ -32,6 +32,9 @@ tools-postgres-all:
 
 tools-kafka:
 	@tools/kafka.sh
+
+tools-seaweedfs:
+	@tools/seaweedfs.sh
 
 tools-readers:
 	@tools/iceberg-java.sh

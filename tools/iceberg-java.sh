@@ -5,3 +5,4 @@
 source "$(dirname "$0")/lib.sh"
 
 install_jars iceberg-java
+install_jars iceberg-drivers

@@ -11,12 +11,14 @@ import (
 // ErrNoTable means that the table, or its whole catalog, does not exist (yet).
 var ErrNoTable = errors.New("no such table")
 
-// TableRef names a table in the SQL catalog called berglift.
+// TableRef names a table in a REST catalog, or in the SQL catalog called berglift.
 type TableRef struct {
-	// Catalog is the path of the SQLite file.
-	Catalog   string `json:"catalog"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Catalog is the path of a SQLite file, or an http:// or postgres:// URL.
+	Catalog string `json:"catalog"`
+	// Properties are the catalog's and the store's, such as SeaweedFS.Properties.
+	Properties map[string]string `json:"properties,omitempty"`
+	Namespace  string            `json:"namespace"`
+	Name       string            `json:"name"`
 	// Snapshot is read with the schema it had. 0 means the head of main, with
 	// the current schema.
 	Snapshot int64 `json:"snapshot"`
@@ -175,7 +177,7 @@ func ask[T any](r *Reader, req request) (T, error) {
 }
 
 func (reply *response[T]) fetch(child *readerProcess, req request) error {
-	if _, err := os.Stat(req.Table.Catalog); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(req.Table.Catalog); errors.Is(err, os.ErrNotExist) && !strings.Contains(req.Table.Catalog, "://") {
 		return fmt.Errorf("%w: %w", ErrNoTable, err)
 	}
 	line, err := child.exchange(req)

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"bufio"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,29 +12,9 @@ import (
 	"syscall"
 )
 
-// The sources travel with the package, so they cannot fall out of step with it.
-//
-//go:embed java/*.java python/*.py
-var readerSources embed.FS
-
 // StartJavaReader starts a reader on Iceberg's Java library, the strict judge.
 func StartJavaReader() (*Reader, error) {
-	install, err := findTool("iceberg-java", "tools-readers")
-	if err != nil {
-		return nil, err
-	}
-	return startReader("java", func(dir string) (*exec.Cmd, error) {
-		sources := filepath.Join(dir, "java")
-		classpath := sources + string(os.PathListSeparator) + filepath.Join(install, "lib", "*")
-		javac := exec.Command("javac", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1",
-			"-proc:none", "-cp", classpath, filepath.Join(sources, "Reader.java"))
-		if out, err := javac.CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("javac: %w\n%s", err, out)
-		}
-		// The JVM's own warnings would otherwise land among the replies.
-		return exec.Command("java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xlog:disable", "-Xlog:all=warning:stderr",
-			"-Xms64m", "-Xmx2g", "-Djava.io.tmpdir="+dir, "-cp", classpath, "Reader"), nil
-	})
+	return startReader("java", func(dir string) (*exec.Cmd, error) { return javaCommand(dir, "Reader", nil) })
 }
 
 // StartPyIcebergReader starts a reader on PyIceberg.
@@ -74,7 +53,7 @@ func startReader(name string, command func(dir string) (*exec.Cmd, error)) (*Rea
 }
 
 func (r *readerProcess) start(command func(dir string) (*exec.Cmd, error)) error {
-	if err := os.CopyFS(r.dir, readerSources); err != nil {
+	if err := os.CopyFS(r.dir, sources); err != nil {
 		return err
 	}
 	cmd, err := command(r.dir)

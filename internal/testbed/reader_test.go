@@ -102,7 +102,7 @@ func testCommits(t *testing.T, reader *testbed.Reader) {
 	f.deleteRow(1)
 
 	var callers errgroup.Group
-	for ref, want := range map[testbed.TableRef]int64{first: 4, f.ref: 3} {
+	for want, ref := range map[int64]testbed.TableRef{4: first, 3: f.ref} {
 		callers.Go(func() error {
 			count, _, err := reader.Totals(ref)
 			expect(t, count, want)

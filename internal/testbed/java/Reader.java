@@ -5,21 +5,28 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SessionCatalog.SessionContext;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
-import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.rest.HTTPClient;
+import org.apache.iceberg.rest.RESTSessionCatalog;
 
 /** Answers each line of JSON on stdin with one on stdout. reader.go defines both. */
 final class Reader {
-  record TableRef(String catalog, String namespace, String name, long snapshot) {}
+  record TableRef(String catalog, Map<String, String> properties, String namespace, String name, long snapshot) {
+    TableRef {
+      properties = properties == null ? Map.of() : properties;
+    }
+  }
 
   record Request(String op, TableRef table, List<Queries.Equal> filter, List<String> columns) {
     Request {
@@ -34,12 +41,7 @@ final class Reader {
     }
   }
 
-  private final Configuration hadoop = new Configuration(false);
-
-  private Reader() {
-    // The default file system looks for a checksum file beside every file.
-    hadoop.set("fs.file.impl", RawLocalFileSystem.class.getName());
-  }
+  private Reader() {}
 
   public static void main(String[] args) throws IOException {
     PrintStream out = System.out;
@@ -70,26 +72,51 @@ final class Reader {
 
   private Response<?> answer(Request request) throws IOException {
     TableRef ref = request.table();
-    try (var catalog = new JdbcCatalog(properties -> new HadoopFileIO(hadoop), null, false)) {
-      catalog.initialize("berglift", catalogProperties(Path.of(ref.catalog()).toAbsolutePath()));
-      var table = catalog.loadTable(TableIdentifier.of(Namespace.of(ref.namespace()), ref.name()));
-      var queries = new Queries(table, ref.snapshot());
-      return switch (request.op()) {
-        case "rows" -> Response.of(queries.rows(request.filter()));
-        case "totals" -> Response.of(queries.totals(request.columns()));
-        case "snapshots" -> Response.of(queries.snapshots());
-        case "files" -> Response.of(queries.files());
-        case "info" -> Response.of(queries.info());
-        default -> throw new IllegalArgumentException("unknown request " + request.op());
-      };
+    var properties = new HashMap<>(ref.properties());
+    if (ref.catalog().startsWith("http")) {
+      properties.put("uri", ref.catalog());
+      try (var catalog =
+          new RESTSessionCatalog(
+              config -> HTTPClient.builder(config).uri(ref.catalog()).build(),
+              (session, config) -> Stores.open(config))) {
+        catalog.initialize("berglift", properties);
+        return answer(request, catalog.asCatalog(SessionContext.createEmpty()));
+      }
+    }
+    // Required, though only writers use it.
+    properties.put("warehouse", "unused");
+    properties.putAll(ref.catalog().contains("://") ? postgres(URI.create(ref.catalog())) : sqlite(Path.of(ref.catalog())));
+    try (var catalog = new JdbcCatalog(Stores::open, null, false)) {
+      catalog.initialize("berglift", properties);
+      return answer(request, catalog);
     }
   }
 
-  private static Map<String, String> catalogProperties(Path file) {
+  private Response<?> answer(Request request, Catalog catalog) throws IOException {
+    TableRef ref = request.table();
+    var table = catalog.loadTable(TableIdentifier.of(Namespace.of(ref.namespace()), ref.name()));
+    var queries = new Queries(table, ref.snapshot());
+    return switch (request.op()) {
+      case "rows" -> Response.of(queries.rows(request.filter()));
+      case "totals" -> Response.of(queries.totals(request.columns()));
+      case "snapshots" -> Response.of(queries.snapshots());
+      case "files" -> Response.of(queries.files());
+      case "info" -> Response.of(queries.info());
+      default -> throw new IllegalArgumentException("unknown request " + request.op());
+    };
+  }
+
+  private static Map<String, String> postgres(URI url) {
+    String[] login = url.getUserInfo().split(":", 2);
     return Map.of(
-        "uri", "jdbc:sqlite:" + file.toUri(),
-        // Required, though only writers use it.
-        "warehouse", file.getParent().toUri().toString(),
+        "uri", "jdbc:postgresql://" + url.getHost() + ":" + url.getPort() + url.getRawPath(),
+        "jdbc.user", login[0],
+        "jdbc.password", login.length > 1 ? login[1] : "");
+  }
+
+  private static Map<String, String> sqlite(Path file) {
+    return Map.of(
+        "uri", "jdbc:sqlite:" + file.toAbsolutePath().toUri(),
         // Read-only, so that looking never checkpoints or migrates the catalog.
         "jdbc.open_mode", "1",
         "jdbc.busy_timeout", "30000");

@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.manifest import clear_manifest_cache
@@ -18,6 +19,7 @@ from queries import Equal, Json, Queries
 
 class TableRef(TypedDict):
     catalog: str
+    properties: NotRequired[dict[str, str]]
     namespace: str
     name: str
     snapshot: int
@@ -30,13 +32,23 @@ class Request(TypedDict):
     columns: NotRequired[list[str]]
 
 
-def load_table(ref: TableRef) -> Table:
+def database_url(catalog: str) -> str:
+    if "://" in catalog:
+        return "postgresql+psycopg2://" + catalog.partition("://")[2]
     # Read-only, so that looking never checkpoints or migrates the catalog.
     query = {"uri": "true", "mode": "ro", "timeout": "30"}
-    url = URL.create("sqlite", database=Path(ref["catalog"]).absolute().as_uri(), query=query)
-    catalog = SqlCatalog("berglift", uri=url.render_as_string(), init_catalog_tables="false")
+    url = URL.create("sqlite", database=Path(catalog).absolute().as_uri(), query=query)
+    return url.render_as_string()
+
+
+def load_table(ref: TableRef) -> Table:
+    name, properties = (ref["namespace"], ref["name"]), ref.get("properties", {})
+    if ref["catalog"].startswith("http"):
+        return RestCatalog("berglift", uri=ref["catalog"], **properties).load_table(name)
+    uri = database_url(ref["catalog"])
+    catalog = SqlCatalog("berglift", uri=uri, init_catalog_tables="false", **properties)
     try:
-        return catalog.load_table((ref["namespace"], ref["name"]))
+        return catalog.load_table(name)
     except OperationalError as error:
         # The writer may have made the file, but not yet the catalog's tables.
         if "no such table: iceberg_tables" in str(error):
