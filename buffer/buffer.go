@@ -85,6 +85,7 @@ func (b *Buffer) Begin(ctx context.Context) (*Writer, error) {
 	}
 	b.writer = w
 	b.running.Go(w.dropUntilDead)
+	b.running.Go(w.renewUntilDead)
 	b.trims.raise()
 	return w, nil
 }
@@ -119,6 +120,13 @@ func (b *Buffer) begin(ctx context.Context) (w *Writer, err error) {
 	}
 	if err := b.adopt(ctx, h); err != nil {
 		return nil, err
+	}
+	// The base proves that there was no successor when the tails were taken.
+	for s, tail := range journal.Tails {
+		b.ledger.update(h.epoch, s, func(a account) account {
+			a.abandoned = tail
+			return a
+		})
 	}
 	return newWriter(b, session, marks), nil
 }

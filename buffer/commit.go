@@ -16,6 +16,8 @@ const (
 	minDeltaBytes = 256 << 10
 	// successorWait is how long a successor may take from fencing to its base.
 	successorWait = 5 * time.Second
+	// renewInterval is how often the age of the base is looked at.
+	renewInterval = 500 * time.Millisecond
 )
 
 // Commit makes the cut's frames durable, and then its mark. Cuts are committed
@@ -93,6 +95,8 @@ type marker struct {
 	last history
 	// room is how many more bytes of entries may come before the next base.
 	room int
+	// based is when the last base was written.
+	based time.Time
 	// failure is final: the journal may or may not hold the failed entry.
 	failure error
 }
@@ -121,7 +125,27 @@ func (m *marker) repeat(ctx context.Context) error {
 	return err
 }
 
+// renewUntilDead keeps the base younger than the store's retention, whether or
+// not marks are being committed.
+func (w *Writer) renewUntilDead() {
+	for pause(w.life, renewInterval) {
+		if err := w.marks.renew(w.life); err != nil {
+			w.kill(fmt.Errorf("renew the buffer's marks: %w", err))
+		}
+	}
+}
+
+func (m *marker) renew(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if life := m.session.BaseLife(); life == 0 || time.Since(m.based) < life {
+		return nil
+	}
+	return m.rebase(ctx, m.last)
+}
+
 func (m *marker) rebase(ctx context.Context, h history) error {
+	m.based = time.Now()
 	size, err := m.write(ctx, h, h.base(), true)
 	m.room = max(size, minDeltaBytes)
 	return err

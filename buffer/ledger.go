@@ -22,6 +22,8 @@ type account struct {
 	reset Cursor
 	// dropped is an offset before which a reset lets the store be trimmed.
 	dropped int64
+	// abandoned is the offset at which earlier epochs' records end.
+	abandoned int64
 	// appended is the running total of payload bytes.
 	appended int64
 }
@@ -118,6 +120,9 @@ func (l *ledger) trimmable() Trim {
 			if span.Start.Seq == floor.Seq {
 				floor = span.Start
 			}
+		}
+		if floor.Seq == layout.end().Seq {
+			floor.Offset = max(floor.Offset, a.abandoned)
 		}
 		t.Before[s] = max(floor.Offset, a.dropped)
 	}

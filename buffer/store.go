@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 )
 
 // ErrRevoked is a store's word for a session that may no longer write, when it
@@ -47,6 +48,12 @@ type Session interface {
 	// makes all earlier ones obsolete. After a later Fence it fails with
 	// ErrFenced or ErrRevoked.
 	Journal(ctx context.Context, entry []byte, base bool) error
+	// BaseLife is the age at which a base must be written again, in a store that
+	// drops old entries by itself. It is 0 in any other.
+	BaseLife() time.Duration
+	// Refuses gives the cause and the remedy if there is no place for a stream,
+	// or "". It never blocks.
+	Refuses(s StreamID) string
 	Close()
 }
 
@@ -58,6 +65,9 @@ type Journal struct {
 	Start int64
 	// Entries are the latest base and those after it; none if there is no base.
 	Entries [][]byte
+	// Tails is where each stream's records ended after a Fence, in a store that
+	// can free abandoned records only by a Trim.
+	Tails map[StreamID]int64
 }
 
 // Range is the records of a stream with offsets in [From, To).

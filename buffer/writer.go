@@ -144,6 +144,10 @@ func (w *Writer) tail(s StreamID) *tail {
 	return &w.tails[s]
 }
 
+// Refuses gives the cause and the remedy if the store has no place for s, or "".
+// An Append to such a stream kills the writer.
+func (w *Writer) Refuses(s StreamID) string { return w.session.Refuses(s) }
+
 // Cut notes what has been appended so far.
 func (w *Writer) Cut(note Note) Cut {
 	w.shared = true

@@ -17,7 +17,11 @@ func (r *roster) Surveyed(tables []Found) {
 		if m == nil {
 			m = &member{Entry: Entry{Table: found.Table, Stream: streams[0]}}
 			r.members[found.Name], streams = m, streams[1:]
+		} else if m.Phase == Unfit && r.writer.Refuses(m.Stream) != "" && r.writer.Refuses(streams[0]) == "" {
+			// Another table has left a place in a buffer that cannot grow.
+			m.Stream, streams, r.changed = streams[0], streams[1:], true
 		}
+		found.Unfit = cmp.Or(found.Unfit, r.writer.Refuses(m.Stream))
 		r.review(m, found)
 	}
 	for name, m := range r.members {

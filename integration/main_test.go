@@ -27,7 +27,7 @@ var (
 		return testbed.StartPostgres(testbed.PostgresOptions{Major: 18})
 	}}
 	sharedKafka = shared[*testbed.Kafka]{start: func() (*testbed.Kafka, error) {
-		return testbed.StartKafka(testbed.KafkaOptions{})
+		return testbed.StartKafka(testbed.KafkaOptions{Guarded: true})
 	}}
 	javaReader      = shared[*testbed.Reader]{start: testbed.StartJavaReader}
 	pyicebergReader = shared[*testbed.Reader]{start: testbed.StartPyIcebergReader}

@@ -25,6 +25,7 @@ func Run(t *testing.T, newSite func(*testing.T) Site) {
 		"a zombie's reset drops nothing":        zombieResetDropsNothing,
 		"a lost buffer starts anew":             lostBufferStartsAnew,
 		"released frames are trimmed":           releasedFramesAreTrimmed,
+		"abandoned frames are freed":            abandonedFramesAreFreed,
 		"reset frees space without a mark":      resetFreesSpace,
 		"an unmarked reset leaves a gap":        unmarkedResetLeavesGap,
 		"foreign cursors read and free nothing": foreignCursorsAreRefused,

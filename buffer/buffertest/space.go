@@ -44,6 +44,28 @@ func releasedFramesAreTrimmed(t *testing.T, site Site) {
 	other.Expect(1, origin, "untouched")
 }
 
+func abandonedFramesAreFreed(t *testing.T, site Site) {
+	p := Start(t, site)
+	p.Append(0, "a")
+	end := p.Commit("1").Streams[0].End
+	p.Append(1, Random(2*mib))
+	p.Append(0, Random(2*mib))
+	Await(t, "the frames are stored", func() bool { return site.Stored(t) > 3*mib })
+
+	p.Restart()
+	awaitStored(t, site, 3*mib)
+	p.Expect(0, origin, "a")
+	p.Release(0, end)
+	awaitStored(t, site, mib)
+
+	p.Append(0, "b")
+	p.Append(1, "c")
+	p.Commit("2")
+	other := Start(t, site)
+	other.Expect(0, end, "b")
+	other.Expect(1, origin, "c")
+}
+
 func resetFreesSpace(t *testing.T, site Site) {
 	p := Start(t, site)
 	p.Append(0, Random(2*mib))

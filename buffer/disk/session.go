@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/berglift/berglift/buffer"
 )
@@ -84,6 +85,10 @@ func (s *session) discardUnmarked(ctx context.Context, ends map[buffer.StreamID]
 }
 
 func (s *session) MaxValue() int { return maxValue }
+
+func (s *session) BaseLife() time.Duration { return 0 }
+
+func (s *session) Refuses(buffer.StreamID) string { return "" }
 
 func (s *session) Append(_ context.Context, stream buffer.StreamID, key, value []byte, stored func(offset, next int64, err error)) error {
 	s.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"strings"
 	"time"
@@ -13,50 +14,120 @@ import (
 	"github.com/berglift/berglift/change"
 )
 
-const checkTimeout = 15 * time.Second
+const (
+	checkTimeout = 15 * time.Second
+	// admitTimeout leaves time to get past several brokers that are silent.
+	admitTimeout = 2 * time.Minute
+)
+
+// Demand is what a pipeline asks of its buffer.
+type Demand struct {
+	Tables int
+	// Bytes is the buffer's size limit, all of which one table may take.
+	Bytes int64
+}
 
 // Check reports whether the cluster can hold the buffer. It changes nothing.
-func Check(ctx context.Context, config Config) []change.Finding {
+func Check(ctx context.Context, config Config, demand Demand) []change.Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	s, err := connect(config)
+	findings, err := examine(ctx, config, demand)
+	switch {
+	case errors.Is(err, ErrUnusable):
+		return append(findings, finding(change.Unmet, err.Error(), ""))
+	case err != nil:
+		return append(findings, finding(change.Unmet, err.Error(), "correct --kafka, or start the brokers"))
+	}
+	return findings
+}
+
+// Admit is Check for a daemon that is starting. It logs the warnings, and gives
+// ErrUnusable for what is unmet. Too few partitions stop only some tables, so
+// they are left for later.
+func Admit(ctx context.Context, config Config, limit int64, logger *slog.Logger) error {
+	ctx, cancel := context.WithTimeout(ctx, admitTimeout)
+	defer cancel()
+	findings, err := examine(ctx, config, Demand{Bytes: limit})
 	if err != nil {
-		return []change.Finding{finding(change.Unmet, err.Error(), "set --kafka to host:port,...")}
+		return err
+	}
+	var unmet []string
+	for _, f := range findings {
+		switch f.Level {
+		case change.Warning:
+			logger.Warn(f.Message, "fix", f.Fix)
+		case change.Unmet:
+			unmet = append(unmet, f.Message)
+		}
+	}
+	if len(unmet) > 0 {
+		return fmt.Errorf("%w: %s; `berglift check` prints the fixes", ErrUnusable, strings.Join(unmet, "; "))
+	}
+	return nil
+}
+
+// examine returns an error if it could not finish.
+func examine(ctx context.Context, config Config, demand Demand) ([]change.Finding, error) {
+	s, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
 	}
 	defer s.close()
-	address := strings.Join(config.Brokers, ",")
 	cluster, err := s.admin.BrokerMetadata(ctx)
+	if err == nil && len(cluster.Brokers) == 0 {
+		err = errors.New("none is ready")
+	}
 	if err != nil {
-		return []change.Finding{finding(change.Unmet, fmt.Sprintf("cannot reach %s: %v", address, err), "correct --kafka, or start the brokers")}
+		return nil, diagnose(fmt.Errorf("list the Kafka brokers: %w", err))
 	}
-	findings := []change.Finding{finding(change.Met, "connected to "+address, "")}
-	if brokers := cluster.Brokers.NodeIDs(); len(brokers) > 0 {
-		findings = append(findings, s.checkBrokers(ctx, brokers)...)
-	}
-	findings = append(findings, s.checkTopic(ctx, s.names.frames, firstPartitions)...)
-	return append(findings, s.checkTopic(ctx, s.names.marks, 1)...)
+	findings, err := s.checkCluster(ctx, cluster.Brokers.NodeIDs(), demand)
+	return append(s.checkConnection(), findings...), diagnose(err)
 }
 
 func finding(level change.Level, message, fix string) change.Finding {
 	return change.Finding{Level: level, Subject: "kafka", Message: message, Fix: fix}
 }
 
-// checkBrokers looks for the usual reason why transactions never start.
-func (s *Store) checkBrokers(ctx context.Context, brokers []int32) []change.Finding {
-	configs, err := s.admin.DescribeBrokerConfigs(ctx, brokers[0])
-	for _, config := range configs {
-		err = errors.Join(err, config.Err)
+func (s *Store) checkConnection() []change.Finding {
+	findings := []change.Finding{finding(change.Met, "connected to "+strings.Join(s.config.Brokers, ","), "")}
+	if mechanism := s.config.SASL.Mechanism; s.access.tls == nil && (mechanism == Plain || mechanism == OAuthBearer) {
+		findings = append(findings, finding(change.Warning, "the Kafka credentials cross the network unencrypted", "use a TLS port, and remove --kafka-tls off"))
 	}
+	return findings
+}
+
+func (s *Store) checkCluster(ctx context.Context, brokers []int32, demand Demand) ([]change.Finding, error) {
+	transactions, err := s.transactionNeed(ctx, brokers[0])
 	if err != nil {
-		return []change.Finding{finding(change.Warning, fmt.Sprintf("cannot read the settings of broker %d: %v", brokers[0], err), "check that it is reachable at the address that it advertises")}
+		return nil, err
 	}
-	// The replication factor counts only until the transaction log exists.
-	_, missing := s.describeTopic(ctx, "__transaction_state")
-	var findings []change.Finding
+	findings, needs := s.checkBrokers(ctx, brokers), []need{transactions}
+	for _, name := range []string{s.names.frames, s.names.marks} {
+		t, err := s.inspect(ctx, name)
+		if err != nil {
+			return findings, err
+		}
+		findings = append(findings, s.checkTopic(t, len(brokers), demand)...)
+		needs = append(needs, s.topicNeeds(t)...)
+	}
+	principal := s.principal(ctx)
+	for _, n := range needs {
+		findings = append(findings, s.checkNeed(n, principal))
+	}
+	return findings, nil
+}
+
+// checkBrokers looks for the usual reason why transactions never start. That is
+// not worth an ACL on the cluster, so it finds nothing where it may not look.
+func (s *Store) checkBrokers(ctx context.Context, brokers []int32) (findings []change.Finding) {
+	configs, _ := s.admin.DescribeBrokerConfigs(ctx, brokers[0])
+	// Once the transaction log exists, too few brokers are an outage that passes.
+	if _, err := s.describeTopic(ctx, "__transaction_state"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil
+	}
 	for _, config := range configs {
 		for _, c := range config.Configs {
-			counts := c.Key == "transaction.state.log.min.isr" ||
-				c.Key == "transaction.state.log.replication.factor" && errors.Is(missing, kerr.UnknownTopicOrPartition)
+			counts := c.Key == "transaction.state.log.min.isr" || c.Key == "transaction.state.log.replication.factor"
 			if n, _ := strconv.Atoi(c.MaybeValue()); counts && n > len(brokers) {
 				findings = append(findings, finding(change.Unmet,
 					fmt.Sprintf("transactions cannot start: %s is %d, more than the number of brokers", c.Key, n),
@@ -65,44 +136,4 @@ func (s *Store) checkBrokers(ctx context.Context, brokers []int32) []change.Find
 		}
 	}
 	return findings
-}
-
-func (s *Store) checkTopic(ctx context.Context, name string, partitions int32) []change.Finding {
-	_, err := s.describeTopic(ctx, name)
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return []change.Finding{s.checkCreatable(ctx, name, partitions)}
-	}
-	var settings map[string]string
-	if err == nil {
-		settings, err = s.settings(ctx, name)
-	}
-	if err == nil {
-		_, err = s.batchLimit(ctx, name)
-	}
-	if err != nil {
-		return []change.Finding{finding(change.Unmet, err.Error(), "")}
-	}
-	findings := []change.Finding{finding(change.Met, "topic "+name+" exists", "")}
-	for _, rule := range []struct {
-		key   string
-		level change.Level
-	}{{"cleanup.policy", change.Unmet}, {"retention.ms", change.Warning}, {"retention.bytes", change.Warning}} {
-		if want := *topicSettings[rule.key]; settings[rule.key] != want {
-			findings = append(findings, finding(rule.level,
-				fmt.Sprintf("topic %s has %s=%s, so Kafka may drop changes before they are applied, and tables would reload", name, rule.key, settings[rule.key]),
-				fmt.Sprintf("kafka-configs.sh --bootstrap-server %s --alter --topic %s --add-config %s=%s", s.config.Brokers[0], name, rule.key, want)))
-		}
-	}
-	return findings
-}
-
-func (s *Store) checkCreatable(ctx context.Context, name string, partitions int32) change.Finding {
-	responses, err := s.admin.ValidateCreateTopics(ctx, partitions, -1, topicSettings, name)
-	if response := responses[name]; err == nil {
-		err = explained(response.Err, response.ErrMessage)
-	}
-	if err != nil {
-		return finding(change.Unmet, fmt.Sprintf("cannot create topic %s: %v", name, err), "allow this client to create it, or create it with cleanup.policy=delete and retention.ms=-1")
-	}
-	return finding(change.Met, "topic "+name+" can be created", "")
 }

@@ -23,6 +23,10 @@ const (
 	// undecidedTime is how long Load waits for an open transaction. One that
 	// has committed is soon visible; a dead writer's stays open until a Fence.
 	undecidedTime = 2 * time.Second
+	// firstWindow is how many offsets before the end the search for a base begins.
+	firstWindow = 4096
+	// voidEntry is a base that makes the journal empty. No mark starts like it.
+	voidEntry = "\x00"
 )
 
 var errUndecided = errors.New("a transaction on the marks topic is still open")
@@ -55,11 +59,28 @@ func (s *Store) readJournal(ctx context.Context, t topics, deadline time.Time) (
 	if err != nil {
 		return buffer.Journal{}, err
 	}
-	var entries joiner
-	q := query{topic: t.marks, offset: start[0], bytes: maxFetch, committed: true}
-	for q.offset < end[0] {
+	// A topic that is left to its retention holds days of obsolete marks.
+	for window := int64(firstWindow); ; window *= 8 {
+		from := max(start[0], end[0]-window)
 		// Giving up before the base would pass a trimmed journal off as lost.
-		mayGiveUp := !deadline.IsZero() && (len(entries.whole) > 0 || start[0] == 0)
+		entries, err := s.readMarks(ctx, t.marks, from, end[0], deadline, from > start[0] || from == 0)
+		if err != nil {
+			return buffer.Journal{}, err
+		}
+		if len(entries.whole) > 0 && string(entries.whole[0]) == voidEntry {
+			return buffer.Journal{Store: t.id(), Start: entries.base + 1}, nil
+		}
+		if len(entries.whole) > 0 || from == start[0] {
+			return buffer.Journal{Store: t.id(), Start: start[0], Entries: entries.whole}, nil
+		}
+	}
+}
+
+// readMarks stops at a transaction that is still open at the deadline, but
+// before it has a base only if mayBeEmpty.
+func (s *Store) readMarks(ctx context.Context, marks topic, from, to int64, deadline time.Time, mayBeEmpty bool) (entries joiner, err error) {
+	for q := (query{topic: marks, offset: from, bytes: maxFetch, committed: true}); q.offset < to; {
+		mayGiveUp := !deadline.IsZero() && (len(entries.whole) > 0 || mayBeEmpty)
 		p, err := retry(ctx, 2*transactionTimeout, func() (page, error) {
 			p, err := s.fetch(ctx, &q)
 			if err == nil && p.next == q.offset && (!mayGiveUp || time.Now().Before(deadline)) {
@@ -70,20 +91,19 @@ func (s *Store) readJournal(ctx context.Context, t topics, deadline time.Time) (
 		if err == nil {
 			err = entries.add(p.records)
 		}
-		if err != nil {
-			return buffer.Journal{}, err
-		}
-		if p.next == q.offset {
-			break
+		if err != nil || p.next == q.offset {
+			return entries, err
 		}
 		q.offset = p.next
 	}
-	return buffer.Journal{Store: t.id(), Start: start[0], Entries: entries.whole}, nil
+	return entries, nil
 }
 
 // joiner rebuilds the entries from the latest base on.
 type joiner struct {
 	whole [][]byte
+	// base is the offset of the base's last piece.
+	base int64
 	// partial is the first pieces of an entry.
 	partial []byte
 	pieces  uint32
@@ -93,7 +113,7 @@ func (j *joiner) add(records []*kgo.Record) error {
 	for _, record := range records {
 		key := record.Key
 		if len(key) != keySize || key[0] != keyVersion {
-			return fmt.Errorf("%w: the record at offset %d of the marks topic has an unknown format: run the version of berglift that wrote it, or a later one", errUnusable, record.Offset)
+			return fmt.Errorf("%w: the record at offset %d of the marks topic has an unknown format: run the version of berglift that wrote it, or a later one", ErrUnusable, record.Offset)
 		}
 		base, index, count := key[1] == 1, binary.BigEndian.Uint32(key[2:]), binary.BigEndian.Uint32(key[6:])
 		if index == 0 {
@@ -108,7 +128,7 @@ func (j *joiner) add(records []*kgo.Record) error {
 			continue
 		}
 		if base {
-			j.whole = [][]byte{j.partial}
+			j.whole, j.base = [][]byte{j.partial}, record.Offset
 		} else if len(j.whole) > 0 {
 			j.whole = append(j.whole, j.partial)
 		}
@@ -159,8 +179,6 @@ func (s *session) Journal(ctx context.Context, entry []byte, base bool) error {
 }
 
 func isRevocation(err error) bool {
-	return slices.ContainsFunc([]error{
-		kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping,
-		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.OperationNotAttempted,
-	}, func(revocation error) bool { return errors.Is(err, revocation) })
+	return isAny(err, kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidProducerIDMapping,
+		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.OperationNotAttempted)
 }

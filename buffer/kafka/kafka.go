@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,29 +17,25 @@ import (
 	"github.com/berglift/berglift/buffer"
 )
 
-// Config says where a pipeline's buffer is.
-type Config struct {
-	Brokers []string
-	// Name is the pipeline's name, which may be any text.
-	Name string
-}
-
 // Store is a buffer.Store.
 type Store struct {
 	config Config
 	names  names
+	access access
 	// client serves every reader, and all administration.
 	client *kgo.Client
 	admin  *kadm.Client
 	// known is the topics as Open or the last Fence found them, with leaders
 	// that are refreshed when a fetch fails.
 	known atomic.Pointer[topics]
-	close func()
+	// stunted is set once the brokers have refused to add partitions.
+	stunted atomic.Bool
+	close   func()
 }
 
 // Open creates the topics if they are missing.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	s, err := connect(config)
+	s, err := connect(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -52,33 +46,28 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	return s, nil
 }
 
-func connect(config Config) (*Store, error) {
-	client, err := newClient(config)
+// connect returns once a broker has let us in.
+func connect(ctx context.Context, config Config) (*Store, error) {
+	if err := config.Validate(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnusable, err)
+	}
+	access, err := newAccess(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{
-		config: config, names: namesFor(config.Name),
-		client: client, admin: kadm.NewClient(client), close: sync.OnceFunc(client.Close),
-	}, nil
-}
-
-func newClient(config Config, options ...kgo.Opt) (*kgo.Client, error) {
-	if len(config.Brokers) == 0 {
-		return nil, errors.New("no Kafka broker is configured: give at least one host:port")
-	}
-	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(config.Brokers...),
-		kgo.ClientID("berglift"),
-		kgo.DisableClientMetrics(),
-		// The defaults would make each new partition or leader cost seconds.
-		kgo.MetadataMinAge(100 * time.Millisecond),
-		kgo.RetryBackoffFn(func(fails int) time.Duration { return 10 * time.Millisecond << min(max(fails, 0), 6) }),
-	}, options...)...)
+	client, err := access.newClient(config.Brokers)
 	if err != nil {
-		return nil, fmt.Errorf("configure the Kafka client: %w", err)
+		return nil, err
 	}
-	return client, nil
+	s := &Store{
+		config: config, names: namesFor(config.Prefix, config.Name), access: access,
+		client: client, admin: kadm.NewClient(client), close: sync.OnceFunc(client.Close),
+	}
+	if err := s.reach(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
 }
 
 // Trim implements buffer.Store.
@@ -95,7 +84,18 @@ func (s *Store) Trim(ctx context.Context, t buffer.Trim) error {
 	for stream, before := range t.Before {
 		offsets.AddOffset(s.names.frames, int32(stream), before, -1)
 	}
-	return s.deleteRecords(ctx, offsets)
+	return s.trim(ctx, now.frames, offsets)
+}
+
+// trim leaves the records to the topic's retention where it may not delete them.
+func (s *Store) trim(ctx context.Context, t topic, before kadm.Offsets) error {
+	if !t.rights.allow(opDelete) {
+		return nil
+	}
+	if err := s.deleteRecords(ctx, before); !isAny(err, kerr.TopicAuthorizationFailed, kerr.PolicyViolation) {
+		return err
+	}
+	return nil
 }
 
 func (s *Store) deleteRecords(ctx context.Context, before kadm.Offsets) error {
@@ -118,12 +118,16 @@ func (s *Store) Starts(ctx context.Context, streams []buffer.StreamID) (map[buff
 	for i, stream := range streams {
 		partitions[i] = int32(stream)
 	}
-	offsets, err := s.listOffsets(ctx, s.names.frames, earliest, partitions...)
-	starts := make(map[buffer.StreamID]int64, len(offsets))
+	return s.streamOffsets(ctx, earliest, partitions)
+}
+
+func (s *Store) streamOffsets(ctx context.Context, which int64, partitions []int32) (map[buffer.StreamID]int64, error) {
+	offsets, err := s.listOffsets(ctx, s.names.frames, which, partitions...)
+	streams := make(map[buffer.StreamID]int64, len(offsets))
 	for partition, offset := range offsets {
-		starts[buffer.StreamID(partition)] = offset
+		streams[buffer.StreamID(partition)] = offset
 	}
-	return starts, err
+	return streams, err
 }
 
 // Cramped implements buffer.Store. A broker's disks are its operator's to watch.
@@ -134,33 +138,3 @@ func (s *Store) Close() error {
 	s.close()
 	return nil
 }
-
-// settleTime is how long brokers get to agree on a new topic, partition or
-// leader, and to come back from a restart.
-const settleTime = 30 * time.Second
-
-// retry repeats an attempt while its error may pass, for up to limit if that
-// is not zero.
-func retry[T any](ctx context.Context, limit time.Duration, attempt func() (T, error)) (T, error) {
-	pace := backoff.NewExponentialBackOff()
-	pace.InitialInterval, pace.MaxInterval = 10*time.Millisecond, time.Second
-	return backoff.Retry(ctx, func() (T, error) {
-		result, err := attempt()
-		if err != nil && !mayPass(err) {
-			err = backoff.Permanent(err)
-		}
-		return result, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(limit))
-}
-
-// mayPass decides what is worth retrying. Errors that are not the broker's own
-// words come from the network.
-func mayPass(err error) bool {
-	if refusal, ok := errors.AsType[*kerr.Error](err); ok {
-		return refusal.Retriable
-	}
-	return !errors.Is(err, kgo.ErrClientClosed) && !errors.Is(err, buffer.ErrGap) && !errors.Is(err, errUnusable)
-}
-
-// errUnusable marks what only an operator can mend.
-var errUnusable = errors.New("cannot use Kafka")

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log"
-	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +27,9 @@ type withBroker struct{ *testing.M }
 
 func (m withBroker) Run() int {
 	var err error
-	if broker, err = testbed.StartKafka(testbed.KafkaOptions{}); err != nil {
+	if broker, err = testbed.StartKafka(testbed.KafkaOptions{Guarded: true, Settings: map[string]string{
+		"log.initial.task.delay.ms": "0", "log.retention.check.interval.ms": "250",
+	}}); err != nil {
 		log.Print(err)
 		return 1
 	}
@@ -46,7 +47,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(withBroker{m}) }
 type site struct{ *Store }
 
 func newSite(t *testing.T) site {
-	s, err := connect(Config{Brokers: []string{broker.Addr()}, Name: "Test " + rand.Text()})
+	s, err := connect(t.Context(), Config{Brokers: []string{broker.Addr()}, Name: "Test " + rand.Text()})
 	bt.Must(t, err)
 	t.Cleanup(s.close)
 	return site{s}
@@ -79,7 +80,11 @@ func (s site) Stored(t *testing.T) (size int64) {
 	return size
 }
 
-func (s site) Lose(t *testing.T) { bt.Must(t, Drop(t.Context(), s.config)) }
+func (s site) Lose(t *testing.T) {
+	plan, err := PlanTeardown(t.Context(), s.config)
+	bt.Must(t, err)
+	bt.Must(t, plan.Execute(t.Context()))
+}
 
 func (s site) offsets(t *testing.T, topic string, partition int32) (start, end int64) {
 	starts, err := s.listOffsets(t.Context(), topic, earliest, partition)
@@ -96,9 +101,9 @@ func (s site) deleteBefore(t *testing.T, topic string, offset int64) {
 }
 
 func (s site) create(t *testing.T, topic, key, value string) {
-	_, err := s.admin.CreateTopic(t.Context(), 1, -1, map[string]*string{key: &value}, topic)
+	_, err := s.admin.CreateTopic(t.Context(), 2, -1, map[string]*string{key: &value}, topic)
 	bt.Must(t, err)
-	_, err = retry(t.Context(), settleTime, func() (map[string]string, error) { return s.settings(t.Context(), topic) })
+	_, err = retry(t.Context(), settleTime, func() (settings, error) { return s.settings(t.Context(), topic) })
 	bt.Must(t, err)
 }
 
@@ -193,14 +198,14 @@ func TestSmallMessageLimitIsRespected(t *testing.T) {
 	}
 	p := bt.Start(t, s)
 	p.Append(0, frames...)
-	p.Append(1, "on a new partition")
+	p.Append(1, "on another partition")
 	position := strings.Repeat("p", 5*limit)
 	p.Commit(position)
 
 	other := bt.Open(t, s)
 	bt.Equal(t, "position is recovered", other.Last().Position == position, true)
 	other.Expect(0, origin, frames...)
-	other.Expect(1, origin, "on a new partition")
+	other.Expect(1, origin, "on another partition")
 }
 
 func TestOldMarksAreTrimmed(t *testing.T) {
@@ -253,29 +258,13 @@ func TestRevocationWithoutSuccessorIsNotFencing(t *testing.T) {
 func TestCheckChangesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	unmet := func(config Config) (levels []change.Level) {
-		for _, f := range Check(t.Context(), config) {
-			if f.Level != change.Met {
-				levels = append(levels, f.Level)
-			}
-		}
-		return levels
-	}
-	existing := func() int {
-		topics, err := Topics(t.Context(), s.config)
-		bt.Must(t, err)
-		return len(topics)
-	}
-	bt.Equal(t, "findings on a new cluster", len(unmet(s.config)), 0)
-	bt.Equal(t, "topics", existing(), 0)
-	bt.Equal(t, "findings without brokers", len(unmet(Config{})), 1)
+	bt.Equal(t, "complaints on a new cluster", complaints(t, s.config, change.Unmet, change.Warning), "")
+	_, err := s.describe(t.Context())
+	bt.Is(t, err, kerr.UnknownTopicOrPartition)
+	contains(t, complaints(t, Config{}, change.Unmet), "--kafka")
 
-	s.create(t, s.names.frames, "cleanup.policy", "compact")
-	bt.Must(t, s.Open(t).Close())
-	bt.Equal(t, "topics", existing(), 2)
-	bt.Equal(t, "compaction and retention are found", slices.Equal(unmet(s.config), []change.Level{change.Unmet, change.Warning}), true)
-
-	s.Lose(t)
-	bt.Await(t, "the topics are gone", func() bool { return existing() == 0 })
-	s.Lose(t)
+	running := bt.Start(t, s)
+	running.Commit("1")
+	bt.Equal(t, "complaints about our topics", complaints(t, s.config, change.Unmet, change.Warning), "")
+	running.Commit("2")
 }

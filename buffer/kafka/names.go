@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -17,13 +18,21 @@ type names struct{ frames, marks, transaction string }
 
 // namesFor keeps a plain name as it is. Any other gets a hash of itself after a
 // dot, which no plain name contains.
-func namesFor(pipeline string) names {
+func namesFor(prefix, pipeline string) names {
 	stem := unusual.ReplaceAllString(strings.ToLower(pipeline), "-")
 	stem = stem[:min(len(stem), maxStem)]
 	if stem != pipeline {
 		sum := sha256.Sum256([]byte(pipeline))
 		stem = fmt.Sprintf("%s.%x", stem, sum[:8])
 	}
-	prefix := "berglift." + stem
+	prefix = cmp.Or(prefix, DefaultPrefix) + stem
 	return names{frames: prefix + ".frames", marks: prefix + ".marks", transaction: prefix + ".capture"}
+}
+
+// firstPartitions is how many a new topic gets.
+func (n names) firstPartitions(topic string) int32 {
+	if topic == n.frames {
+		return 8
+	}
+	return 1
 }

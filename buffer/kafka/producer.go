@@ -1,9 +1,6 @@
 package kafka
 
 import (
-	"context"
-	"fmt"
-	"strconv"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,7 +25,7 @@ type producer struct {
 }
 
 func (s *Store) newProducer(topic string, batch int, options ...kgo.Opt) (*producer, error) {
-	client, err := newClient(s.config, append(options,
+	client, err := s.access.newClient(s.config.Brokers, append(options,
 		kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
@@ -43,17 +40,4 @@ func (s *Store) newProducer(topic string, batch int, options ...kgo.Opt) (*produ
 		return nil, err
 	}
 	return &producer{Client: client, maxValue: batch - batchOverhead, close: sync.OnceFunc(client.Close)}, nil
-}
-
-// batchLimit is the size of the largest batch to send to a topic.
-func (s *Store) batchLimit(ctx context.Context, topic string) (int, error) {
-	settings, err := retry(ctx, settleTime, func() (map[string]string, error) { return s.settings(ctx, topic) })
-	if err != nil {
-		return 0, err
-	}
-	limit, err := strconv.Atoi(settings["max.message.bytes"])
-	if err != nil || limit < minBatch {
-		return 0, fmt.Errorf("max.message.bytes of Kafka topic %s is %q: set it to %d or more", topic, settings["max.message.bytes"], maxBatch)
-	}
-	return min(limit, maxBatch), nil
 }

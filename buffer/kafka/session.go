@@ -2,10 +2,13 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
@@ -18,6 +21,7 @@ const (
 	recordWeight       = 512
 	linger             = 2 * time.Millisecond
 	transactionTimeout = 30 * time.Second
+	tailsTime          = 2 * time.Second
 )
 
 // session has two producers, since frames are written outside transactions.
@@ -29,6 +33,11 @@ type session struct {
 	inFlight *semaphore.Weighted
 	// partitions is how many the frames producer knows of.
 	partitions int
+	// ours means that we made the frames topic.
+	ours bool
+	// The watcher keeps these current. retention is that of the marks.
+	latest    atomic.Pointer[topics]
+	retention atomic.Int64
 
 	// life ends at Close, or when a topic is lost.
 	life     context.Context
@@ -61,24 +70,26 @@ func (s *Store) newSession(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	framesBatch, err := s.batchLimit(ctx, topics.frames.name)
+	frames, err := s.usableSettings(ctx, topics.frames.name)
 	if err != nil {
 		return nil, err
 	}
-	marksBatch, err := s.batchLimit(ctx, topics.marks.name)
-	if err != nil {
-		return nil, err
-	}
-	marks, err := s.newProducer(topics.marks.name, marksBatch, kgo.ProducerLinger(0),
-		kgo.TransactionalID(s.names.transaction), kgo.TransactionTimeout(transactionTimeout))
+	marks, err := s.usableSettings(ctx, topics.marks.name)
 	if err != nil {
 		return nil, err
 	}
 	session := &session{
-		store: s, topics: topics, marks: marks, batch: framesBatch,
+		store: s, topics: topics, batch: frames.batchLimit(), ours: frames.ours(),
 		inFlight: semaphore.NewWeighted(maxInFlight), bases: make(chan int64, 1),
 	}
+	session.latest.Store(&topics)
+	session.retention.Store(int64(marks.retention()))
 	session.life, session.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	session.marks, err = s.newProducer(topics.marks.name, marks.batchLimit(), kgo.WithHooks(session), kgo.ProducerLinger(0),
+		kgo.TransactionalID(s.names.transaction), kgo.TransactionTimeout(transactionTimeout))
+	if err != nil {
+		return nil, err
+	}
 	session.watching.Go(session.watch)
 	return session, nil
 }
@@ -90,9 +101,30 @@ func (s *session) fence(ctx context.Context) (buffer.Journal, error) {
 		id, _, err := s.marks.ProducerID(ctx)
 		return id, err
 	}); err != nil {
-		return buffer.Journal{}, fmt.Errorf("take Kafka transactional id %s (a cluster of fewer than three brokers needs a lower transaction.state.log.replication.factor and min.isr): %w", s.store.names.transaction, err)
+		if err = s.blame(err); !errors.Is(err, ErrUnusable) {
+			err = fmt.Errorf("%w (a cluster of fewer than three brokers needs a lower transaction.state.log.replication.factor and min.isr)", err)
+		}
+		return buffer.Journal{}, fmt.Errorf("take Kafka transactional id %s: %w", s.store.names.transaction, err)
 	}
-	return s.store.load(ctx, s.topics, time.Time{})
+	journal, err := s.store.load(ctx, s.topics, time.Time{})
+	if err == nil {
+		journal.Tails = s.tails(ctx)
+	}
+	return journal, err
+}
+
+// tails only saves space, so a partition with no leader must not hold it up.
+func (s *session) tails(ctx context.Context) map[buffer.StreamID]int64 {
+	ctx, cancel := context.WithTimeout(ctx, tailsTime)
+	defer cancel()
+	var partitions []int32
+	for partition, leader := range s.topics.frames.leaders {
+		if leader >= 0 {
+			partitions = append(partitions, int32(partition))
+		}
+	}
+	tails, _ := s.store.streamOffsets(ctx, latest, partitions)
+	return tails
 }
 
 func (s *session) Resume(context.Context, uint64, map[buffer.StreamID]int64) error {
@@ -125,7 +157,7 @@ func (s *session) Append(ctx context.Context, stream buffer.StreamID, key, value
 // grow makes a new producer, because a running one learns of new partitions
 // only some time later, and until then refuses their records.
 func (s *session) grow(ctx context.Context, need int) (err error) {
-	if s.partitions, err = s.store.addPartitions(ctx, need); err != nil {
+	if s.partitions, err = s.addPartitions(ctx, need); err != nil {
 		return err
 	}
 	if err := s.frames.Flush(ctx); err != nil {
@@ -140,7 +172,7 @@ func (s *session) replaceFrames() error {
 	if err := context.Cause(s.life); err != nil {
 		return err
 	}
-	frames, err := s.store.newProducer(s.topics.frames.name, s.batch,
+	frames, err := s.store.newProducer(s.topics.frames.name, s.batch, kgo.WithHooks(s),
 		kgo.ProducerLinger(linger), kgo.MaxBufferedRecords(2*maxInFlight/recordWeight))
 	if err != nil {
 		return err
@@ -160,7 +192,12 @@ func (s *session) blame(err error) error {
 	if cause := context.Cause(s.life); cause != nil {
 		return cause
 	}
-	return err
+	// A broker takes one login a second on a connection, and the client logs in
+	// for each request once its token is in its last second.
+	if errors.Is(err, kerr.IllegalSaslState) {
+		return fmt.Errorf("the login is expiring and has not been renewed: renew the token earlier (%w)", err)
+	}
+	return diagnose(err)
 }
 
 func (s *session) Close() {

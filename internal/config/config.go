@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/berglift/berglift/buffer/kafka"
 	"github.com/berglift/berglift/change"
 )
 
@@ -23,6 +24,8 @@ type Config struct {
 	DataDir string
 	// Kafka is empty for the buffer on disk.
 	Kafka []string
+	// cluster is the other Kafka settings; KafkaConfig completes it.
+	cluster kafka.Config
 	// Catalog is the absolute path of a SQLite file, the URL of a REST
 	// catalog, or empty for catalog.db in DataDir.
 	Catalog string

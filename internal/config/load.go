@@ -48,7 +48,7 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 	if cfg.Source == "" {
 		return Config{}, errors.New("no source: pass --source postgres://user@host/database, or set BERGLIFT_SOURCE, or source in the --config file")
 	}
-	return cfg, nil
+	return cfg, cfg.validateKafka()
 }
 
 // LoadTarget reads where the daemon is. It leaves the file's other values

@@ -21,7 +21,7 @@ const (
 	defaultDataDir     = "./berglift-data"
 )
 
-var pipelineSettings = []setting[Config]{
+var pipelineSettings = append([]setting[Config]{
 	{
 		name: sourceName, usage: "`URL` of the database, as in postgres://user@host/shop",
 		one: func(c *Config, s string) (err error) { c.Source, err = parseSource(s); return err },
@@ -118,7 +118,7 @@ var pipelineSettings = []setting[Config]{
 		name: "log-format", fallback: LogText, usage: "`format` of the log: text or json",
 		one: func(c *Config, s string) (err error) { c.LogFormat, err = parseLogFormat(s); return err },
 	},
-}
+}, kafkaSettings...)
 
 var targetSettings = []setting[Target]{
 	{

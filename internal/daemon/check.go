@@ -26,7 +26,7 @@ func Check(ctx context.Context, settings config.Config) []change.Finding {
 	}
 	findings = append(findings, disk.Check("data directory", settings.DataDir, "--data-dir"))
 	if len(settings.Kafka) > 0 {
-		findings = append(findings, kafka.Check(ctx, kafkaConfig(settings, source.Name()))...)
+		findings = append(findings, kafka.Check(ctx, settings.KafkaConfig(source.Name()), kafka.Demand{Tables: len(tables), Bytes: settings.BufferLimit})...)
 	}
 	return append(findings, lake.Check(ctx, lakeConfig(settings))...)
 }

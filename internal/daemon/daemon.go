@@ -72,7 +72,7 @@ func Run(ctx context.Context, settings config.Config, logger *slog.Logger) error
 func (p *pipeline) run(ctx context.Context, logger *slog.Logger) error {
 	var b *buffer.Buffer
 	err := p.open(ctx, logger, len(p.settings.Kafka) > 0, func() (err error) {
-		b, err = openBuffer(ctx, p.settings, p.source.Name())
+		b, err = startBuffer(ctx, p.settings, p.source.Name(), logger)
 		return err
 	})
 	if err != nil {

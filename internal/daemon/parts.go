@@ -39,10 +39,6 @@ func lakeConfig(settings config.Config) lake.Config {
 	return c
 }
 
-func kafkaConfig(settings config.Config, pipeline string) kafka.Config {
-	return kafka.Config{Brokers: settings.Kafka, Name: pipeline}
-}
-
 func bufferDir(settings config.Config, pipeline string) string {
 	return filepath.Join(settings.DataDir, "buffer", slug.Make(pipeline, 100))
 }
@@ -50,7 +46,7 @@ func bufferDir(settings config.Config, pipeline string) string {
 func openBuffer(ctx context.Context, settings config.Config, pipeline string) (b *buffer.Buffer, err error) {
 	var store buffer.Store
 	if len(settings.Kafka) > 0 {
-		store, err = kafka.Open(ctx, kafkaConfig(settings, pipeline))
+		store, err = kafka.Open(ctx, settings.KafkaConfig(pipeline))
 	} else {
 		store, err = disk.Open(bufferDir(settings, pipeline))
 	}

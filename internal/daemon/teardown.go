@@ -54,16 +54,11 @@ func planBuffer(ctx context.Context, settings config.Config, source *postgres.So
 		}
 		return steps, func() error { return os.RemoveAll(dir) }, nil
 	}
-	cluster := kafkaConfig(settings, source.Name())
-	topics, err := kafka.Topics(ctx, cluster)
-	for _, topic := range topics {
-		steps = append(steps, "Delete Kafka topic "+topic+".")
-	}
-	// Opening a buffer that lacks one of its two topics would create it.
-	if len(topics) > 1 {
+	plan, err := kafka.PlanTeardown(ctx, settings.KafkaConfig(source.Name()))
+	if err == nil && plan.Whole {
 		err = ensureOurTopics(ctx, settings, source)
 	}
-	return steps, func() error { return kafka.Drop(ctx, cluster) }, err
+	return plan.Steps, func() error { return plan.Execute(ctx) }, err
 }
 
 // ensureOurTopics refuses topics that a pipeline of the same name fills from

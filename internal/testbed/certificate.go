@@ -13,19 +13,23 @@ import (
 
 // selfSignedCertificate returns a PEM certificate for loopback, and its key.
 func selfSignedCertificate() (certificate, key []byte, err error) {
+	// Older versions of libpq look for an address among the names.
+	return selfSigned(pkix.Name{CommonName: loopback}, x509.ExtKeyUsageServerAuth)
+}
+
+func selfSigned(subject pkix.Name, usage x509.ExtKeyUsage) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
 	}
 	template := &x509.Certificate{
-		// Older versions of libpq look for an address among the names.
-		Subject:               pkix.Name{CommonName: loopback},
+		Subject:               subject,
 		DNSNames:              []string{"localhost", loopback},
 		IPAddresses:           []net.IP{net.ParseIP(loopback)},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(0, 1, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		ExtKeyUsage:           []x509.ExtKeyUsage{usage},
 		BasicConstraintsValid: true,
 		IsCA:                  true,
 	}

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 )
 
@@ -20,11 +19,16 @@ const clusterID = "YmVyZ2xpZnQtdGVzdGJlZA"
 type KafkaOptions struct {
 	// Settings go into server.properties and override the defaults.
 	Settings map[string]string
+	// Guarded adds ACLs, and the listeners of KafkaGuard.
+	Guarded bool
 }
 
 // Kafka is a throwaway single-node KRaft broker. Its Start, Stop, Pause, Resume
 // and Close must not be called concurrently.
 type Kafka struct {
+	// Guard is of use only if the broker is Guarded.
+	Guard KafkaGuard
+
 	install string
 	dir     string
 	// The listeners' addresses.
@@ -40,7 +44,7 @@ func StartKafka(options KafkaOptions) (*Kafka, error) {
 	if k.install, err = findTool("kafka", "tools-kafka"); err != nil {
 		return nil, err
 	}
-	for _, addr := range []*string{&k.direct, &k.proxied, &k.controller} {
+	for _, addr := range []*string{&k.direct, &k.proxied, &k.controller, &k.Guard.TLSAddr, &k.Guard.MutualTLSAddr, &k.Guard.SASLAddr} {
 		port, err := freePort()
 		if err != nil {
 			return nil, err
@@ -115,18 +119,27 @@ func (k *Kafka) format(options KafkaOptions) (err error) {
 	if k.dir, err = os.MkdirTemp("", "berglift-kafka-"); err != nil {
 		return err
 	}
-	if err := os.WriteFile(k.configFile(), []byte(k.settings(options)), 0o644); err != nil {
+	settings, args := k.settings(), []string{"format", "--cluster-id", clusterID, "--config", k.configFile()}
+	if options.Guarded {
+		logins, err := k.guard(settings)
+		if err != nil {
+			return err
+		}
+		args = append(args, logins...)
+	}
+	maps.Copy(settings, options.Settings)
+	if err := os.WriteFile(k.configFile(), properties(settings), 0o644); err != nil {
 		return err
 	}
-	format := k.java("kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", k.configFile())
+	format := k.java("kafka.tools.StorageTool", args...)
 	if out, err := format.CombinedOutput(); err != nil {
 		return fmt.Errorf("format kafka's storage: %w\n%s", err, out)
 	}
 	return nil
 }
 
-func (k *Kafka) settings(options KafkaOptions) string {
-	settings := map[string]string{
+func (k *Kafka) settings() map[string]string {
+	return map[string]string{
 		"node.id":                        "1",
 		"process.roles":                  "broker,controller",
 		"log.dirs":                       filepath.Join(k.dir, "data"),
@@ -155,13 +168,14 @@ func (k *Kafka) settings(options KafkaOptions) string {
 		"auto.create.topics.enable":      "false",
 		"metric.reporters":               "",
 	}
-	maps.Copy(settings, options.Settings)
+}
 
-	var lines strings.Builder
+func properties(settings map[string]string) []byte {
+	var lines bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		fmt.Fprintf(&lines, "%s=%s\n", name, settings[name])
 	}
-	return lines.String()
+	return lines.Bytes()
 }
 
 // java trades the JVM's peak speed for a short start and a small footprint.
