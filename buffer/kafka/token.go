@@ -19,6 +19,9 @@ import (
 
 const tokenTimeout = 10 * time.Second
 
+// errNoToken is a failure of the endpoint that may pass.
+var errNoToken = errors.New("cannot get a token from --kafka-token-url")
+
 // tokenSource is asked at each login, and brokers have a connection log in
 // again before its token expires.
 func tokenSource(login SASL) func(context.Context) (string, error) {
@@ -79,11 +82,11 @@ func tokenFailure(err error) error {
 		if request, ok := errors.AsType[*url.Error](err); ok {
 			err = request.Err
 		}
-		return fmt.Errorf("get a token from --kafka-token-url: %s", err.Error())
+		return fmt.Errorf("%w: %s", errNoToken, err.Error())
 	}
 	status := answer.Response.StatusCode
 	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
-		return fmt.Errorf("get a token from --kafka-token-url: HTTP status %d", status)
+		return fmt.Errorf("%w: HTTP status %d", errNoToken, status)
 	}
 	return fmt.Errorf("%w: --kafka-token-url refused to give a token (HTTP status %d, error %q): correct it, --kafka-user, --kafka-password or --kafka-token-scopes",
 		ErrUnusable, status, answer.ErrorCode)

@@ -73,7 +73,7 @@ func (s *session) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.C
 }
 
 func (s *session) endIfRefused(err error) {
-	if err = diagnose(err); errors.Is(err, ErrUnusable) {
+	if err = diagnose(err); isAny(err, ErrUnusable, errNoToken) {
 		s.end(err)
 	}
 }
