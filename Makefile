@@ -5,7 +5,7 @@ test: export AWS_EC2_METADATA_DISABLED := true
 test: export AWS_ACCESS_KEY_ID := test
 test: export AWS_SECRET_ACCESS_KEY := test
 
-.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers tools-seaweedfs
+.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers tools-seaweedfs tools-spark
 
 build:
 	CGO_ENABLED=0 go build -o bin/berglift ./cmd/berglift
@@ -13,7 +13,7 @@ build:
 test: tools
 	go test -race -timeout 45m ./...
 
-lint: tools-readers
+lint: tools-readers tools-spark
 	tools/lint.sh
 
 bench: build tools-postgres tools-kafka tools-readers
@@ -22,7 +22,7 @@ bench: build tools-postgres tools-kafka tools-readers
 demo: build tools-postgres
 	go run ./integration/demo
 
-tools: tools-postgres-all tools-kafka tools-readers tools-seaweedfs
+tools: tools-postgres-all tools-kafka tools-readers tools-seaweedfs tools-spark
 
 tools-postgres:
 	@tools/postgres.sh 18
@@ -35,6 +35,9 @@ tools-kafka:
 
 tools-seaweedfs:
 	@tools/seaweedfs.sh
+
+tools-spark: tools-readers
+	@tools/spark.sh
 
 tools-readers:
 	@tools/iceberg-java.sh

@@ -41,5 +41,8 @@ lint "$cache/python-lint/bin/mypy" --strict --config-file $python/pyproject.toml
 lint shellcheck --external-sources tools/*.sh .ci/run
 lint javac -Xlint:all -Werror -proc:none --release 17 -d "$scratch" \
   -cp "$cache/iceberg-java/lib/*" internal/testbed/java/*.java
+# Spark's jars name other jars and annotations that nothing here needs.
+lint javac -Xlint:all,-path,-classfile -Werror -proc:none --release 17 -d "$scratch" \
+  -cp "$cache/spark/lib/*" internal/testbed/java/spark/*.java
 
 ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"

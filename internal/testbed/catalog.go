@@ -26,6 +26,7 @@ type Catalog struct {
 	// held lists, by table, the commits that were answered and not yet applied.
 	held     map[string][]func() answer
 	injected int
+	holds    map[string]*Hold
 }
 
 // CommitFault is what befalls a commit.
@@ -50,6 +51,7 @@ const (
 // StartCatalog keeps the catalog and the warehouse in dir.
 func StartCatalog(dir string) (*Catalog, error) {
 	c := &Catalog{file: filepath.Join(dir, "catalog.db"), faults: map[string]CommitFault{}, held: map[string][]func() answer{}}
+	c.holds = map[string]*Hold{}
 	db, err := sql.Open("sqlite", "file:"+c.file+"?_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(OFF)")
 	if err != nil {
 		return nil, err
@@ -100,6 +102,9 @@ func (c *Catalog) fault(table string) CommitFault {
 // commitWithFault passes a commit through the fault of its table.
 func (c *Catalog) commitWithFault(r *http.Request, apply func() answer) answer {
 	table := r.PathValue("table")
+	if hold := c.takeHold(table); hold != nil {
+		return hold.keep(r.Context(), apply)
+	}
 	c.mu.Lock()
 	fault := c.faults[table]
 	if fault != NoFault {

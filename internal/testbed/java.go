@@ -11,7 +11,7 @@ import (
 
 // The sources travel with the package, so they cannot fall out of step with it.
 //
-//go:embed java/*.java python/*.py
+//go:embed java/*.java java/spark/*.java python/*.py
 var sources embed.FS
 
 // javaCommand compiles a class from the copy of sources in dir, and returns the
@@ -30,9 +30,13 @@ func javaCommand(dir, class string, jvm []string, args ...string) (*exec.Cmd, er
 	if out, err := javac.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("javac: %w\n%s", err, out)
 	}
+	return exec.Command("java", slices.Concat(jvmFlags(dir), jvm, []string{"-cp", classpath, class}, args)...), nil
+}
+
+func jvmFlags(dir string) []string {
 	// The JVM's own warnings would otherwise land among a reader's replies.
-	return exec.Command("java", slices.Concat(jvm, []string{
+	return []string{
 		"-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xlog:disable", "-Xlog:all=warning:stderr", "-Xms64m", "-Xmx2g",
-		"-Daws.disableEc2Metadata=true", "-Djava.io.tmpdir=" + dir, "-cp", classpath, class,
-	}, args)...), nil
+		"-Daws.disableEc2Metadata=true", "-Djava.io.tmpdir=" + dir,
+	}
 }

@@ -159,6 +159,7 @@ type request struct {
 	Table   TableRef `json:"table"`
 	Filter  []Equal  `json:"filter,omitempty"`
 	Columns []string `json:"columns,omitempty"`
+	SQL     string   `json:"sql,omitempty"`
 }
 
 type response[T any] struct {

@@ -1,0 +1,59 @@
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// Spark runs SQL in one local Spark with Iceberg's runtime. It is safe for
+// concurrent use, and runs one statement at a time.
+type Spark struct{ reader *Reader }
+
+var sparkSettings = []string{
+	"master=local[2]", "app.name=testbed", "ui.enabled=false", "log.level=ERROR",
+	"driver.host=" + loopback, "driver.bindAddress=" + loopback,
+	"sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+	"sql.session.timeZone=UTC", "sql.shuffle.partitions=1", "default.parallelism=1", "sql.adaptive.enabled=false",
+	// Compiling a query takes longer than running it on a test's few rows.
+	"sql.codegen.wholeStage=false", "sql.codegen.factoryMode=NO_CODEGEN",
+	"sql.artifact.isolation.enabled=false", "sql.ui.explainMode=simple",
+}
+
+// StartSpark returns once Spark takes statements.
+func StartSpark() (*Spark, error) {
+	var classpath string
+	for _, tool := range []string{"spark", "iceberg-drivers"} {
+		install, err := findTool(tool, "tools-spark")
+		if err != nil {
+			return nil, err
+		}
+		classpath += filepath.Join(install, "lib", "*") + string(os.PathListSeparator)
+	}
+	reader, err := startReader("spark", func(dir string) (*exec.Cmd, error) { return sparkCommand(dir, classpath), nil })
+	return &Spark{reader}, err
+}
+
+func sparkCommand(dir, classpath string) *exec.Cmd {
+	flags := []string{"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Xmn256m", "-Xms512m"}
+	for _, opened := range []string{"java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch", "sun.util.calendar"} {
+		flags = append(flags, "--add-opens=java.base/"+opened+"=ALL-UNNAMED")
+	}
+	for _, setting := range sparkSettings {
+		flags = append(flags, "-Dspark."+setting)
+	}
+	cmd := exec.Command("java", slices.Concat(jvmFlags(dir), flags, []string{"-cp", classpath, filepath.Join(dir, "java", "spark", "Spark.java")})...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "SPARK_LOCAL_IP="+loopback, "SPARK_LOCAL_HOSTNAME=localhost")
+	return cmd
+}
+
+// SQL runs a statement with the catalog of ref as the default one, under the
+// name berglift. Cells are as Java prints them, or NULL.
+func (s *Spark) SQL(ref TableRef, statement string) ([][]string, error) {
+	return ask[[][]string](s.reader, request{Op: "sql", Table: ref, SQL: statement})
+}
+
+// Close ends Spark, which fails any statement in progress.
+func (s *Spark) Close() error { return s.reader.Close() }

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs Spark SQL with Iceberg's runtime.
+
+# shellcheck source=tools/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+install_jars spark
