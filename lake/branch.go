@@ -24,18 +24,22 @@ type Branch struct {
 	byPath    map[string]*File
 	// dropped holds the files that the next commit removes.
 	dropped []*File
+	// strays holds the deletes, left by another engine, that apply to no one
+	// live file. The next commit removes them.
+	strays []stray
 }
 
 // Open reads the files of a ref on which this pipeline committed rows of the
 // given schema.
 func (t *Table) Open(ctx context.Context, ref Ref, schema change.Schema) (*Branch, error) {
-	if err := t.version.verifyHead(ref); err != nil {
+	if err := t.verifyHead(ctx, ref); err != nil {
 		return nil, err
 	}
 	head := t.version.SnapshotByName(string(ref))
 	b := t.newBranch(ref, schema, t.version.schemaOn(ref, head))
-	if b.parent = &head.SnapshotID; !fits(b.schema, schema) {
-		return nil, fmt.Errorf("%w: its columns differ", ErrChanged)
+	b.parent = &head.SnapshotID
+	if err := b.verifyColumns(); err != nil {
+		return nil, err
 	}
 	if err := b.readFiles(ctx, head); err != nil {
 		return nil, fmt.Errorf("read snapshot %d: %w", head.SnapshotID, err)
@@ -76,6 +80,9 @@ func (b *Branch) readFiles(ctx context.Context, head *table.Snapshot) (err error
 	partitions := map[string]*Partition{}
 	err = b.eachEntry(iceberg.ManifestContentData, func(manifest string, entry iceberg.ManifestEntry) error {
 		described := entry.DataFile()
+		if described.FileFormat() != iceberg.ParquetFile {
+			return notParquet(described)
+		}
 		partition := newPartition(int(described.SpecID()), described.Partition())
 		if partitions[partition.Key] == nil {
 			partitions[partition.Key] = partition
@@ -89,6 +96,10 @@ func (b *Branch) readFiles(ctx context.Context, head *table.Snapshot) (err error
 		return err
 	}
 	return b.readDeletes(ctx)
+}
+
+func notParquet(entry iceberg.DataFile) error {
+	return fmt.Errorf("%w: it wrote %s as %s, and only Parquet can be kept up", ErrChanged, entry.FilePath(), entry.FileFormat())
 }
 
 // eachEntry visits the live entries of the manifests of one kind.

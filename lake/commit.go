@@ -58,7 +58,7 @@ func (b *Branch) Publish(ctx context.Context, checkpoint string) error {
 	if metadata.headID(Staging) != nil {
 		updates = append(updates,
 			table.NewRemoveSnapshotRefUpdate(string(Staging)),
-			table.NewRemovePropertiesUpdate([]string{Staging.property(checkpointProperty), Staging.property(headProperty)}))
+			table.NewRemovePropertiesUpdate([]string{Staging.property(checkpointProperty), Staging.property(headProperty), Staging.property(fieldsProperty)}))
 	}
 	b.ref = Main
 	return b.send(ctx, snapshot, updates, Main, Staging)
@@ -77,6 +77,7 @@ func (b *Branch) advance(ref Ref, snapshot *table.Snapshot, checkpoint string) [
 		table.NewSetPropertiesUpdate(iceberg.Properties{
 			ref.property(checkpointProperty): checkpoint,
 			ref.property(headProperty):       strconv.FormatInt(snapshot.SnapshotID, 10),
+			ref.property(fieldsProperty):     fieldIDs(b.schema),
 		}))
 }
 
@@ -115,7 +116,7 @@ func (t *Table) outcome(ctx context.Context, snapshot *table.Snapshot, requireme
 		return version{}, failure
 	case current.SnapshotByID(snapshot.SnapshotID) != nil:
 		return current, nil
-	case current.LastSequenceNumber() >= snapshot.SequenceNumber:
+	case current.LastSequenceNumber() >= snapshot.SequenceNumber || current.Version() != t.version.Version():
 		return version{}, retry.Stop(ErrMoved)
 	}
 	for _, requirement := range requirements {

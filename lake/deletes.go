@@ -33,6 +33,9 @@ func subject(entry iceberg.DataFile) string {
 	return ""
 }
 
+// stray is where such an entry is listed, and its subject.
+type stray struct{ manifest, subject string }
+
 func (b *Branch) readDeletes(ctx context.Context) error {
 	vectors := map[string][]iceberg.DataFile{}
 	err := b.eachEntry(iceberg.ManifestContentDeletes, func(manifest string, entry iceberg.ManifestEntry) error {
@@ -40,6 +43,8 @@ func (b *Branch) readDeletes(ctx context.Context) error {
 		file := b.byPath[subject(described)]
 		if file != nil {
 			file.deleteFiles = append(file.deleteFiles, newDeleteFile(manifest, described))
+		} else {
+			b.strays = append(b.strays, stray{manifest, subject(described)})
 		}
 		switch {
 		case described.ContentType() != iceberg.EntryContentPosDeletes:
@@ -47,8 +52,10 @@ func (b *Branch) readDeletes(ctx context.Context) error {
 		case file == nil && subject(described) != "":
 		case described.FileFormat() == iceberg.PuffinFile:
 			vectors[described.FilePath()] = append(vectors[described.FilePath()], described)
+		case described.FileFormat() != iceberg.ParquetFile:
+			return notParquet(described)
 		default:
-			return b.readPositionDeletes(ctx, described.FilePath())
+			return b.readPositionDeletes(ctx, described.FilePath(), file == nil)
 		}
 		return nil
 	})
@@ -67,12 +74,15 @@ func (b *Branch) readDeletes(ctx context.Context) error {
 	return nil
 }
 
-func (b *Branch) readPositionDeletes(ctx context.Context, location string) error {
+// readPositionDeletes gives the data files of a shared delete file their own,
+// from the next commit on.
+func (b *Branch) readPositionDeletes(ctx context.Context, location string, shared bool) error {
 	return b.table.readParquet(ctx, location, iceberg.PositionalDeleteSchema.Fields(), Scan{Visit: func(rows Rows) error {
 		paths := rows.Columns[0].(*array.String)
 		for row, position := range rows.Columns[1].(*array.Int64).Int64Values() {
 			if file := b.byPath[paths.Value(row)]; file != nil {
 				file.deleted.Set(uint64(position))
+				file.dirty = file.dirty || shared
 			}
 		}
 		return nil

@@ -46,6 +46,10 @@ func (b *Branch) planEdit(ctx context.Context) (*edit, error) {
 		}
 		e.removeDeletes(file)
 	}
+	for _, stray := range b.strays {
+		e.removed[iceberg.ManifestContentDeletes][stray.subject], e.stale[stray.manifest] = true, true
+	}
+	b.strays = nil
 	var dirty []*File
 	for _, file := range b.files {
 		if file.uncommitted != nil {

@@ -94,8 +94,7 @@ func (v version) keptSnapshots(refs map[string]table.SnapshotRef, keep Retention
 	}
 	// Another engine may yet publish a snapshot that it has staged.
 	for _, snapshot := range v.Snapshots() {
-		ours := snapshot.Summary != nil && snapshot.Summary.Properties[engineProperty] == engineName
-		kept[snapshot.SnapshotID] = kept[snapshot.SnapshotID] || !ours && !onMain[snapshot.SnapshotID] && recent(snapshot)
+		kept[snapshot.SnapshotID] = kept[snapshot.SnapshotID] || !isOurs(&snapshot) && !onMain[snapshot.SnapshotID] && recent(snapshot)
 	}
 	return kept
 }

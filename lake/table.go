@@ -34,6 +34,7 @@ const (
 	pipelineProperty   = "berglift.pipeline"
 	checkpointProperty = "berglift.checkpoint"
 	headProperty       = "berglift.head"
+	fieldsProperty     = "berglift.fields"
 	touchedProperty    = "berglift.touched"
 )
 
@@ -162,23 +163,6 @@ func (v version) headID(ref Ref) *int64 {
 		return &head.SnapshotID
 	}
 	return nil
-}
-
-// verifyHead makes sure that ref holds the rows of our last commit on it:
-// whatever came after may only have rewritten files.
-func (v version) verifyHead(ref Ref) error {
-	ours := v.Properties()[ref.property(headProperty)]
-	for id := v.headID(ref); id != nil; {
-		if strconv.FormatInt(*id, 10) == ours {
-			return nil
-		}
-		snapshot := v.SnapshotByID(*id)
-		if snapshot == nil || snapshot.Summary == nil || snapshot.Summary.Operation != table.OpReplace {
-			break
-		}
-		id = snapshot.ParentSnapshotID
-	}
-	return fmt.Errorf("%w: it wrote to branch %s or rolled it back", ErrChanged, ref)
 }
 
 // ErrMoved means that the table has to be opened again.

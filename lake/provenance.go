@@ -1,0 +1,86 @@
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	iceio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+)
+
+// verifyHead makes sure that ref holds the rows of our last commit on it:
+// whatever came after may only have rewritten files.
+func (t *Table) verifyHead(ctx context.Context, ref Ref) error {
+	ours := t.version.Properties()[ref.property(headProperty)]
+	past := &past{table: t, metadata: t.version.Metadata, log: slices.Collect(t.version.PreviousFiles())}
+	for id := t.version.headID(ref); id != nil; {
+		if strconv.FormatInt(*id, 10) == ours {
+			return nil
+		}
+		snapshot, err := past.find(ctx, *id)
+		switch {
+		case err != nil:
+			return fmt.Errorf("look for expired snapshot %d: %w", *id, err)
+		case snapshot == nil || snapshot.Summary == nil:
+			return fmt.Errorf("%w: it moved branch %s, and snapshot %d is no longer there to show whether rows changed", ErrChanged, ref, *id)
+		case isOurs(snapshot):
+			return fmt.Errorf("%w: branch %s was rolled back to snapshot %d", ErrChanged, ref, *id)
+		case snapshot.Summary.Operation != table.OpReplace:
+			return fmt.Errorf("%w: it wrote to branch %s (%s in snapshot %d)", ErrChanged, ref, snapshot.Summary.Operation, *id)
+		}
+		id = snapshot.ParentSnapshotID
+	}
+	return fmt.Errorf("%w: it dropped or replaced branch %s", ErrChanged, ref)
+}
+
+func isOurs(snapshot *table.Snapshot) bool {
+	return snapshot.Summary != nil && snapshot.Summary.Properties[engineProperty] == engineName
+}
+
+// past finds ever older snapshots. Those that another engine has expired are
+// still described in the earlier metadata files, which the table lists.
+type past struct {
+	table    *Table
+	metadata table.Metadata
+	log      []table.MetadataLogEntry
+}
+
+// find returns nil for a snapshot of which no record is left.
+func (p *past) find(ctx context.Context, id int64) (*table.Snapshot, error) {
+	open := func(context.Context) (iceio.IO, error) { return p.table.files, nil }
+	for p.metadata.SnapshotByID(id) == nil && len(p.log) > 0 {
+		last := len(p.log) - 1
+		earlier, err := table.NewFromLocation(ctx, p.table.id, p.log[last].MetadataFile, open, nil)
+		if p.log = p.log[:last]; err == nil {
+			p.metadata = earlier.Metadata()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return p.metadata.SnapshotByID(id), nil
+}
+
+// fieldIDs tells a column from one of the same name and type that another
+// engine has put in its place, and that is NULL in all our files.
+func fieldIDs(schema *iceberg.Schema) string {
+	var ids []string
+	for _, field := range schema.Fields() {
+		ids = append(ids, strconv.Itoa(field.ID))
+	}
+	return strings.Join(ids, ",")
+}
+
+// verifyColumns makes sure that the branch has the columns of our last commit on it.
+func (b *Branch) verifyColumns() error {
+	ours, recorded := b.table.version.Properties()[b.ref.property(fieldsProperty)]
+	if !fits(b.schema, b.columns) || recorded && ours != fieldIDs(b.schema) {
+		return fmt.Errorf("%w: its columns differ", ErrChanged)
+	}
+	return nil
+}
