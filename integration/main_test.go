@@ -31,11 +31,12 @@ var (
 	}}
 	javaReader      = shared[*testbed.Reader]{start: testbed.StartJavaReader}
 	pyicebergReader = shared[*testbed.Reader]{start: testbed.StartPyIcebergReader}
+	sharedSpark     = shared[*testbed.Spark]{start: testbed.StartSpark}
 )
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	for _, resource := range []io.Closer{&pyicebergReader, &javaReader, &sharedKafka, &sharedPostgres, &binary} {
+	for _, resource := range []io.Closer{&sharedSpark, &pyicebergReader, &javaReader, &sharedKafka, &sharedPostgres, &binary} {
 		if err := resource.Close(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1
