@@ -5,7 +5,7 @@ test: export AWS_EC2_METADATA_DISABLED := true
 test: export AWS_ACCESS_KEY_ID := test
 test: export AWS_SECRET_ACCESS_KEY := test
 
-.PHONY: build test lint bench demo tools tools-postgres tools-postgres-all tools-kafka tools-readers tools-seaweedfs tools-spark
+.PHONY: build test lint bench bench-scale demo tools tools-postgres tools-postgres-all tools-kafka tools-readers tools-seaweedfs tools-spark
 
 build:
 	CGO_ENABLED=0 go build -o bin/berglift ./cmd/berglift
@@ -18,6 +18,9 @@ lint: tools-readers tools-spark
 
 bench: build tools-postgres tools-kafka tools-readers
 	go run ./integration/bench
+
+bench-scale: build tools-postgres tools-readers
+	go run ./integration/bench -only commits,churn,integers,uuids
 
 demo: build tools-postgres
 	go run ./integration/demo

@@ -15,6 +15,7 @@ var (
 	tableState     = describe("table_state", "1 for the table's current state.", "table", "state")
 	loadRatio      = describe("table_snapshot_progress_ratio", "Progress of the table's load, from 0 to 1.", "table")
 	dataFiles      = describe("table_data_files", "Data files that a reader of the table opens.", "table")
+	commits        = describe("table_commits_total", "Commits of changes to the table.", "table")
 	retainedLog    = describe("source_retained_log_bytes", "Log that the source keeps for this pipeline.")
 	captureUp      = describe("capture_up", "1 while the source's log is being read.")
 	bufferBytes    = describe("buffer_bytes", "Size of the changes that the buffer holds.")
@@ -28,7 +29,7 @@ type Collector func() Status
 // Describe implements prometheus.Collector.
 func (c Collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		lagSeconds, visibleThrough, pendingChanges, tableState, loadRatio, dataFiles, retainedLog, captureUp, bufferBytes, bufferLimit,
+		lagSeconds, visibleThrough, pendingChanges, tableState, loadRatio, dataFiles, commits, retainedLog, captureUp, bufferBytes, bufferLimit,
 	} {
 		out <- desc
 	}
@@ -58,6 +59,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		gauge(pendingChanges, float64(table.PendingChanges), table.Table)
 		gauge(loadRatio, ratio, table.Table)
 		gauge(dataFiles, float64(table.DataFiles), table.Table)
+		out <- prometheus.MustNewConstMetric(commits, prometheus.CounterValue, float64(table.Commits), table.Table)
 		for _, state := range states {
 			gauge(tableState, oneIf(state == table.State), table.Table, string(state))
 		}

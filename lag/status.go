@@ -36,6 +36,8 @@ type TableStatus struct {
 	VisibleThrough time.Time `json:"visible_through,omitzero"`
 	PendingChanges int64     `json:"pending_changes"`
 	DataFiles      int       `json:"data_files"`
+	// Commits counts the commits of changes since the daemon started or reloaded the table.
+	Commits int64 `json:"commits"`
 	// Upkeep says that a compaction or a clean-up is running.
 	Upkeep bool `json:"upkeep,omitempty"`
 	// Load is set while the table is loading or catching up.

@@ -21,6 +21,7 @@ type Table struct {
 	applied          int64
 	blocked, failure string
 	load             progress
+	commits          int64
 	files            int
 	tending          bool
 }
@@ -64,6 +65,11 @@ func (t *Table) Published(through time.Time) {
 // Applied reports that the first changes of the stream are committed.
 func (t *Table) Applied(changes int64) { t.update(func() { t.applied = changes }) }
 
+// Committed is Applied for a new commit.
+func (t *Table) Committed(changes int64) {
+	t.update(func() { t.applied, t.commits = changes, t.commits+1 })
+}
+
 // Visible reports that everything up to probe is readable.
 func (t *Table) Visible(probe change.Probe) {
 	t.update(func() { t.visible, t.failure = probe, "" })
@@ -92,7 +98,7 @@ func (t *Table) Copied(rows, estimate int64) {
 const probeGrace = 2 * time.Second
 
 func (t *Table) status(now time.Time, buffered int64) TableStatus {
-	status := TableStatus{State: t.state, VisibleThrough: t.visible.Sent, Blocked: t.blocked, Error: t.failure, DataFiles: t.files, Upkeep: t.tending}
+	status := TableStatus{State: t.state, VisibleThrough: t.visible.Sent, Blocked: t.blocked, Error: t.failure, DataFiles: t.files, Commits: t.commits, Upkeep: t.tending}
 	if t.state != Blocked {
 		status.PendingChanges = max(0, buffered-t.applied)
 	}

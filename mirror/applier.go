@@ -96,7 +96,7 @@ func (a *applier) commit(ctx context.Context, view *capture.View, send func(cont
 	a.logger.Debug("committed", "changes", a.merged.Changes-a.committed.Changes, "snapshot", a.branch.SnapshotID(), "took", time.Since(began))
 	a.committed, a.commitTime = a.merged, time.Since(began)
 	a.noteCommit()
-	a.report.Applied(a.committed.Changes)
+	a.report.Committed(a.committed.Changes)
 	a.report.Enter(lag.Streaming)
 	a.settle(view)
 	return nil

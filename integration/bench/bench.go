@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/prometheus/procfs"
 
 	"github.com/berglift/berglift/integration/rig"
 	"github.com/berglift/berglift/internal/testbed"
@@ -31,7 +31,9 @@ type bench struct {
 func newBench(ctx context.Context, o options) (b *bench, err error) {
 	b = &bench{options: o}
 	b.postgres, err = testbed.StartPostgres(testbed.PostgresOptions{Durable: true, Settings: map[string]string{
-		"shared_buffers": "4GB", "max_wal_size": "32GB", "checkpoint_timeout": "1h", "autovacuum": "off",
+		"shared_buffers": "4GB", "max_wal_size": "8GB", "checkpoint_timeout": "1h", "autovacuum": "off", "maintenance_work_mem": "2GB",
+		// Otherwise a larger table would mostly measure the reading of page images.
+		"full_page_writes": "off",
 	}})
 	if err != nil {
 		return b, err
@@ -74,8 +76,8 @@ func (b *bench) timeTool(ctx context.Context, name string, args ...string) (time
 }
 
 // withPipeline runs use on a daemon that is not started yet, and tears it down.
-func (b *bench) withPipeline(use func(*rig.Daemon) error, flags ...string) error {
-	daemon, err := (&rig.Binary{Path: b.binary}).NewDaemon(b.postgres.URL(database), append(flags, "--name", "bench")...)
+func (b *bench) withPipeline(table string, use func(*rig.Daemon) error, flags ...string) error {
+	daemon, err := (&rig.Binary{Path: b.binary}).NewDaemon(b.postgres.URL(database), append(flags, "--name", "bench", "--tables", table)...)
 	if err != nil {
 		return err
 	}
@@ -106,22 +108,6 @@ func succeed(result rig.Result, err error) error {
 
 func awaitZeroLag(daemon *rig.Daemon) error { return succeed(daemon.Run("wait", "--timeout", "30m")) }
 
-// usage is what a daemon has taken since it started.
-type usage struct {
-	cpu       time.Duration
-	peakBytes int64
-}
-
-func usageOf(daemon *rig.Daemon) (usage, error) {
-	process, err := procfs.NewProc(daemon.PID())
-	if err != nil {
-		return usage{}, err
-	}
-	stat, statErr := process.Stat()
-	status, statusErr := process.NewStatus()
-	return usage{cpu: time.Duration(stat.CPUTime() * float64(time.Second)), peakBytes: int64(status.VmHWM)}, errors.Join(statErr, statusErr)
-}
-
 // timeCatchUp times a daemon from its start until `wait` returns, stops it, and
 // checks its table.
 func (b *bench) timeCatchUp(ctx context.Context, daemon *rig.Daemon) (r round, err error) {
@@ -139,19 +125,25 @@ func (b *bench) timeCatchUp(ctx context.Context, daemon *rig.Daemon) (r round, e
 	if _, err := daemon.Stop(); err != nil {
 		return r, err
 	}
-	return r, b.check(ctx, daemon)
+	return r, b.check(ctx, daemon, "orders")
 }
 
-// check compares the row count and four sums, which every change moves.
-func (b *bench) check(ctx context.Context, daemon *rig.Daemon) error {
+// summed are columns of both tables, whose sums every change moves.
+var summed = []string{"customer_id", "amount", "quantity"}
+
+func tableRef(daemon *rig.Daemon, table string) testbed.TableRef {
+	return testbed.TableRef{Catalog: daemon.Catalog(), Namespace: "public", Name: table}
+}
+
+// check compares the row count and the sums.
+func (b *bench) check(ctx context.Context, daemon *rig.Daemon, table string) error {
 	var wantCount int64
 	var want []string
-	err := b.conn.QueryRow(ctx, `SELECT count(*), ARRAY[sum(id), sum(customer_id), sum(amount), sum(quantity)]::text[] FROM orders`).Scan(&wantCount, &want)
+	err := b.conn.QueryRow(ctx, "SELECT count(*), ARRAY[sum("+strings.Join(summed, "), sum(")+")]::text[] FROM "+table).Scan(&wantCount, &want)
 	if err != nil {
 		return err
 	}
-	table := testbed.TableRef{Catalog: daemon.Catalog(), Namespace: "public", Name: "orders"}
-	count, sums, err := b.reader.Totals(table, "id", "customer_id", "amount", "quantity")
+	count, sums, err := b.reader.Totals(tableRef(daemon, table), summed...)
 	if err == nil && (count != wantCount || !slices.Equal(sums, want)) {
 		return fmt.Errorf("the lake has %d rows with sums %v, the source %d with %v", count, sums, wantCount, want)
 	}

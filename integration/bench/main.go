@@ -14,20 +14,23 @@ import (
 )
 
 type options struct {
-	binary, only                     string
-	rows, changes, hugeRows, seconds int
-	rounds                           int
+	binary, only                          string
+	rows, changes, hugeRows, seconds      int
+	rounds, commits, churnRows, scaleRows int
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.binary, "binary", "bin/berglift", "the program to measure")
-	flag.StringVar(&o.only, "only", "load,drain,kafka,latency,transaction", "the measurements to take")
+	flag.StringVar(&o.only, "only", "load,drain,kafka,latency,transaction", "the measurements to take; also commits, churn, integers and uuids")
 	flag.IntVar(&o.rows, "rows", 5_000_000, "rows in the table")
 	flag.IntVar(&o.changes, "changes", 2_000_000, "changes in a drain")
 	flag.IntVar(&o.hugeRows, "transaction-rows", 10_000_000, "rows in the huge transaction")
 	flag.IntVar(&o.seconds, "seconds", 60, "length of the latency run")
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds of the load and of each drain")
+	flag.IntVar(&o.commits, "commits", 10_000, "commits in the run of that name")
+	flag.IntVar(&o.churnRows, "churn-rows", 2_000_000, "rows in the table that is churned")
+	flag.IntVar(&o.scaleRows, "scale-rows", 100_000_000, "rows in the huge tables")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, o)
@@ -54,6 +57,10 @@ func run(ctx context.Context, o options) (err error) {
 		{"kafka", b.drainThroughKafka},
 		{"latency", b.latency},
 		{"transaction", b.hugeTransaction},
+		{"commits", b.manyCommits},
+		{"churn", b.churn},
+		{"integers", b.scale(integerKeys)},
+		{"uuids", b.scale(uuidKeys)},
 	} {
 		if !slices.Contains(strings.Split(o.only, ","), measurement.name) {
 			continue
@@ -62,6 +69,7 @@ func run(ctx context.Context, o options) (err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", measurement.name, err)
 		}
+		fmt.Printf("%s: %s, %d MB\n", r.measure, r.figure, r.peakBytes/1e6)
 		results = append(results, r)
 	}
 	return printResults(os.Stdout, results)

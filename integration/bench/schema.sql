@@ -24,20 +24,37 @@ CREATE FUNCTION new_order(id bigint) RETURNS SETOF orders LANGUAGE sql STABLE AS
            'Leave the parcel with the neighbour, reference ' || md5((-id)::text)
 $$;
 
--- Transactions first to last, on a table that began with ids 1 to size. Deletes
--- visit the multiples of 4 in a scattered order and updates avoid them, so
--- every change hits a row.
+-- The ids that a transaction changes, in a table that began with ids 1 to size.
+-- Deletes visit the multiples of 4 in a scattered order and updates avoid them,
+-- so every change hits a row.
+CREATE FUNCTION updated_ids(size bigint) RETURNS bigint[] LANGUAGE sql AS $$
+    SELECT array_agg(4 * (slice * (size / 280) + floor(random() * (size / 280))) + 1 + floor(random() * 3)) FROM generate_series(0, 69) slice
+$$;
+
+CREATE FUNCTION deleted_ids(n bigint, size bigint) RETURNS bigint[] LANGUAGE sql AS $$
+    SELECT array_agg(4 * (1 + (10 * n + i) * 1000003 % (size / 4))) FROM generate_series(0, 9) i
+$$;
+
 CREATE PROCEDURE change_orders(first bigint, last bigint, size bigint) LANGUAGE plpgsql AS $$
 DECLARE
     ids bigint[];
 BEGIN
     FOR n IN first..last LOOP
-        ids := ARRAY(SELECT 4 * (slice * (size / 280) + floor(random() * (size / 280))) + 1 + floor(random() * 3) FROM generate_series(0, 69) slice);
+        ids := updated_ids(size);
         UPDATE orders SET status = 'paid', amount = amount + 1.25, quantity = quantity + 1, updated_at = now() WHERE id = ANY (ids);
         INSERT INTO orders SELECT o.* FROM generate_series(size + 20 * n + 1, size + 20 * n + 20) id, new_order(id) o;
-        ids := ARRAY(SELECT 4 * (1 + (10 * n + i)::bigint * 1000003 % (size / 4)) FROM generate_series(0, 9) i);
+        ids := deleted_ids(n, size);
         DELETE FROM orders WHERE id = ANY (ids);
         COMMIT;
     END LOOP;
+END
+$$;
+
+CREATE PROCEDURE churn_orders(n bigint, size bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    ids bigint[] := ARRAY(SELECT 1 + slice * (size / 100) + floor(random() * (size / 100)) FROM generate_series(0, 99) slice);
+BEGIN
+    UPDATE orders SET amount = amount + 1.25, quantity = quantity + 1, updated_at = now() WHERE id = ANY (ids);
+    INSERT INTO orders SELECT * FROM new_order(size + n + 1);
 END
 $$;

@@ -27,7 +27,7 @@ func (b *bench) load(ctx context.Context) (result, error) {
 		if err != nil {
 			return r, err
 		}
-		err = b.withPipeline(func(daemon *rig.Daemon) (err error) {
+		err = b.withPipeline("orders", func(daemon *rig.Daemon) (err error) {
 			r, err = b.timeCatchUp(ctx, daemon)
 			return err
 		})
@@ -53,7 +53,7 @@ func (b *bench) drain(ctx context.Context, via string, target float64, flags ...
 		return r, err
 	}
 	job := compared{measure: "Drain of " + short(b.changes) + " changes" + via, limitName: "pg_recvlogical", count: b.changes, target: target}
-	err = b.withPipeline(func(daemon *rig.Daemon) (err error) {
+	err = b.withPipeline("orders", func(daemon *rig.Daemon) (err error) {
 		if _, err := b.timeCatchUp(ctx, daemon); err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (b *bench) hugeTransaction(ctx context.Context) (r result, err error) {
 	if err := b.fill(ctx, b.hugeRows); err != nil {
 		return r, err
 	}
-	err = b.withPipeline(func(daemon *rig.Daemon) error {
+	err = b.withPipeline("orders", func(daemon *rig.Daemon) error {
 		if _, err := b.timeCatchUp(ctx, daemon); err != nil {
 			return err
 		}
