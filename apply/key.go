@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"strings"
-	"unicode"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -140,7 +139,7 @@ func appendFloat(key []byte, value float64) []byte {
 // among themselves and before all other text.
 func appendText(key []byte, text string) []byte {
 	const canonicalLength = 36
-	if len(text) == canonicalLength && strings.IndexFunc(text, unicode.IsUpper) < 0 {
+	if len(text) == canonicalLength && strings.ToLower(text) == text {
 		if id, err := uuid.Parse(text); err == nil {
 			return append(appendFlag(key, false), id[:]...)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"slices"
 )
 
 // keyList holds encoded keys back to back.
@@ -64,31 +63,6 @@ func (l *keyList) isSorted() bool {
 		}
 	}
 	return true
-}
-
-// order returns the indexes of the keys, by key and then by index.
-func (l *keyList) order() []uint32 {
-	type entry struct {
-		prefix uint64
-		index  uint32
-	}
-	entries := make([]entry, l.count)
-	for i := range entries {
-		var prefix [8]byte
-		copy(prefix[:], l.at(i))
-		entries[i] = entry{binary.BigEndian.Uint64(prefix[:]), uint32(i)}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return cmp.Or(bytes.Compare(l.at(int(a.index)), l.at(int(b.index))), cmp.Compare(a.index, b.index))
-	})
-	order := make([]uint32, l.count)
-	for i, entry := range entries {
-		order[i] = entry.index
-	}
-	return order
 }
 
 func compareKeys(a, b []byte) int {

@@ -54,10 +54,21 @@ var errStarting = errors.New("connecting to the source")
 // Run captures until ctx ends, connecting again after each failure. It gives
 // up if another process takes over, or if the source was never usable.
 func (c *Capture) Run(ctx context.Context) error {
-	connected := false
+	var connected atomic.Bool
+	var maintenance sync.WaitGroup
+	defer maintenance.Wait()
+	outside, stop := context.WithCancel(ctx)
+	defer stop()
+	maintenance.Go(func() {
+		for retry.Pause(outside, ProbeInterval) == nil {
+			if connected.Load() && c.Failure() != nil {
+				_ = c.source.Maintain(outside) // the next session reports what is wrong
+			}
+		}
+	})
 	err := retry.Do(ctx, c.fail, func() error {
-		err := c.runSession(ctx, func() { connected = true })
-		if errors.Is(err, buffer.ErrFenced) || errors.Is(err, ErrUnusable) && !connected {
+		err := c.runSession(ctx, func() { connected.Store(true) })
+		if errors.Is(err, buffer.ErrFenced) || errors.Is(err, ErrUnusable) && !connected.Load() {
 			return retry.Stop(err)
 		}
 		return err

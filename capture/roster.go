@@ -119,7 +119,8 @@ func (r *roster) remove(m *member) {
 // Block implements Sink.
 func (r *roster) Block(name change.Name, cause string) { r.enter(r.members[name], Broken, cause) }
 
-func (r *roster) blockAll(cause string) {
+// BlockAll implements Sink.
+func (r *roster) BlockAll(cause string) {
 	for _, m := range r.members {
 		if m.Phase == Following {
 			r.enter(m, Broken, cause)
@@ -134,11 +135,13 @@ func (r *roster) Reload(name change.Name, reason string) {
 	r.capture.probes.ask(false)
 }
 
+// leastWorthDropping spares a buffer that is not what fills the disk.
+const leastWorthDropping = 32 << 20
+
 // keepLimit drops the largest backlog while the buffer is too full.
 func (r *roster) keepLimit() {
 	b := r.capture.buffer
-	for b.Size() > r.capture.limit || b.Cramped() {
-		limit := min(r.capture.limit, b.Size())
+	for size := b.Size(); size > r.capture.limit || size >= leastWorthDropping && b.Cramped(); size = b.Size() {
 		var largest *member
 		for _, m := range r.members {
 			if m.Phase == Following && (largest == nil || b.Held(m.Stream) > b.Held(largest.Stream)) {
@@ -150,8 +153,8 @@ func (r *roster) keepLimit() {
 		}
 		r.capture.logger.Warn("the buffer is full, so the largest backlog is dropped", "table", largest.Name.String())
 		r.enter(largest, Overflowed, "")
-		largest.Limit = limit
-		if b.Cramped() {
+		if largest.Limit = r.capture.limit; size <= r.capture.limit {
+			largest.Limit = 0
 			return // the space comes back in a moment
 		}
 	}

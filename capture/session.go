@@ -78,7 +78,7 @@ func (c *Capture) newSession(ctx context.Context, writer *buffer.Writer, resumpt
 	state.Source, state.Address = resumption.Identity, c.source.Address()
 	s := &session{roster: newRoster(c, writer, state), probe: c.View().Probe, cuts: make(chan cut, 1)}
 	if resumption.Gap != "" {
-		s.blockAll(resumption.Gap)
+		s.BlockAll(resumption.Gap)
 	}
 	first, err := s.cutAt(resumption.Position)
 	if err == nil {

@@ -32,6 +32,9 @@ type Source interface {
 	Open(ctx context.Context, at change.Position, tables []change.Table) (Log, error)
 	// Probe reads the catalog, then sends token through the log.
 	Probe(ctx context.Context, token string) error
+	// Maintain keeps what the pipeline has in the source from harming it, while
+	// no probes do.
+	Maintain(ctx context.Context) error
 	// Compare says what happened to a table that its log does not show, or
 	// returns "" if nothing did.
 	Compare(before, after change.Table) string
@@ -90,6 +93,8 @@ type Sink interface {
 	Appended(ctx context.Context, feed *Feed) error
 	// Block says that a table's rows can no longer be read from the log.
 	Block(name change.Name, cause string)
+	// BlockAll says that the log has a gap.
+	BlockAll(cause string)
 	// Reload says that a table changed in a way that only a new copy shows.
 	Reload(name change.Name, reason string)
 	// Probed gives a probe's token, once its transaction has ended.

@@ -44,7 +44,8 @@ type Entry struct {
 	Published bool `json:"published,omitempty"`
 	// Cause says why a table is Unfit or Broken.
 	Cause string `json:"cause,omitempty"`
-	// Limit is the size limit that an Overflowed table ran into.
+	// Limit is the size limit that an Overflowed table ran into, or 0 if that was
+	// the end of the disk.
 	Limit int64 `json:"limit,omitempty"`
 }
 

@@ -64,6 +64,10 @@ func (r *roster) reviewFollowed(m *member, found Found) {
 		r.enter(m, Unfit, found.Unfit)
 		return
 	}
+	if found.Unreadable != "" && !m.Published {
+		r.enter(m, Unfit, found.Unreadable)
+		return
+	}
 	if found.Definition == m.Definition {
 		return
 	}

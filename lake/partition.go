@@ -29,7 +29,9 @@ func newPartition(specID int, values map[int]any) *Partition {
 		if decimal, ok := value.(iceberg.DecimalLiteral); ok {
 			value = iceberg.Decimal(decimal)
 		}
-		key += fmt.Sprintf("/%q", fmt.Sprint(value))
+		if key += "/"; value != nil {
+			key += strconv.Quote(fmt.Sprint(value))
+		}
 	}
 	return &Partition{Key: key, specID: specID, values: values}
 }

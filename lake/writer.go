@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -70,7 +71,7 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 func (s *Shape) NewWriter(options FileOptions) *Writer {
 	schema := s.schema
 	if options.Lineage && s.format >= vectorFormat {
-		schema = iceberg.SchemaWithRowLineage(schema)
+		schema = withLineage(schema)
 	}
 	w := s.table.newWriter(schema, ".parquet")
 	w.partition, w.entry.Spec, w.entry.PartitionValues, w.entry.FormatVersion = options.Partition, s.spec, options.Partition.values, s.format
@@ -78,6 +79,19 @@ func (s *Shape) NewWriter(options FileOptions) *Writer {
 		w.entry.SortOrderID = s.sortID
 	}
 	return w
+}
+
+// withLineage keeps clear of a source column with one of the two names. Readers
+// go by field id.
+func withLineage(schema *iceberg.Schema) *iceberg.Schema {
+	fields := schema.Fields()
+	for _, added := range []iceberg.NestedField{iceberg.RowID(), iceberg.LastUpdatedSequenceNumber()} {
+		for slices.ContainsFunc(fields, func(field iceberg.NestedField) bool { return field.Name == added.Name }) {
+			added.Name += "_"
+		}
+		fields = append(fields, added)
+	}
+	return iceberg.NewSchema(schema.ID, fields...)
 }
 
 func (t *Table) newWriter(schema *iceberg.Schema, suffix string) *Writer {

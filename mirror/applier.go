@@ -14,16 +14,6 @@ import (
 	"github.com/berglift/berglift/lake"
 )
 
-const (
-	// chunkBytes of changes are merged at a time. More than that becomes
-	// several files in one commit.
-	chunkBytes = 48 << 20
-	// mergeMemory is what the chunks of all tables may hold together.
-	mergeMemory = 2 * chunkBytes
-	// frameExpansion is a cautious guess at how much a frame grows when decoded.
-	frameExpansion = 16
-)
-
 // applier moves a table's stream into an open branch.
 type applier struct {
 	*mirror
@@ -62,12 +52,11 @@ func (a *applier) mergeThrough(ctx context.Context, view *capture.View) error {
 	if end.Seq < a.merged.Seq {
 		return fmt.Errorf("%w: the buffer is older than the table's checkpoint", buffer.ErrGap)
 	}
-	share := min(chunkBytes, (end.Bytes-a.merged.Bytes)*frameExpansion)
-	if err := a.memory.Acquire(ctx, share); err != nil {
+	chunk := chunk{merger: a.merger, memory: a.memory, share: min(chunkBytes, (end.Bytes-a.merged.Bytes)*frameExpansion)}
+	defer chunk.release()
+	if err := chunk.acquire(ctx); err != nil {
 		return err
 	}
-	defer a.memory.Release(share)
-	chunk := chunk{merger: a.merger}
 	for frame, err := range a.Buffer.Read(ctx, a.entry.Stream, a.merged, end) {
 		if err != nil {
 			return err
@@ -107,31 +96,4 @@ func (a *applier) settle(view *capture.View) {
 	a.Buffer.Release(a.entry.Stream, a.committed)
 	a.visible = view.Probe.Seq
 	a.report.Visible(view.Probe)
-}
-
-// chunk gathers batches until there are enough for one merge.
-type chunk struct {
-	merger  *apply.Merger
-	batches []change.Batch
-	bytes   int
-}
-
-func (c *chunk) add(ctx context.Context, batch change.Batch) error {
-	c.batches, c.bytes = append(c.batches, batch), c.bytes+batch.Bytes
-	if c.bytes < chunkBytes {
-		return nil
-	}
-	return c.flush(ctx)
-}
-
-func (c *chunk) flush(ctx context.Context) error {
-	batches := c.batches
-	c.batches, c.bytes = nil, 0
-	if len(batches) == 0 {
-		return nil
-	}
-	for _, batch := range batches {
-		defer batch.Release()
-	}
-	return c.merger.Merge(ctx, batches)
 }

@@ -124,7 +124,8 @@ func (a *applier) catchUp(ctx context.Context) error {
 }
 
 func (a *applier) reread(ctx context.Context, lacking []change.Keys) error {
-	chunk := chunk{merger: a.merger}
+	chunk := chunk{merger: a.merger, memory: a.memory, share: chunkBytes}
+	defer chunk.release()
 	err := a.Copier.Reread(ctx, a.entry.Table, lacking, a.entry.Began, func(batch change.Batch) error {
 		return chunk.add(ctx, batch)
 	})

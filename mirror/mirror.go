@@ -86,7 +86,7 @@ func (m *mirror) fail(err error) {
 		m.logger.Info("another engine committed to the table, which is read again")
 	case errors.Is(err, lake.ErrChanged):
 		m.block(err.Error() + "; " + m.reloadRemedy())
-	case errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrLayout):
+	case errors.Is(err, lake.ErrForeign) || errors.Is(err, lake.ErrLayout) || errors.Is(err, errCramped):
 		m.block(err.Error())
 	default:
 		m.logger.Warn("table failed and will try again", "error", err)
@@ -134,10 +134,22 @@ func (m *mirror) loadTable(ctx context.Context) (*lake.Table, checkpoint, error)
 // recoverOverflow reloads a table whose backlog was dropped, once the lake
 // takes commits again. A load that filled the buffer would only do so again.
 func (m *mirror) recoverOverflow(ctx context.Context, table *lake.Table, wasStreaming bool) error {
-	if !wasStreaming && m.BufferLimit < 2*m.entry.Limit {
-		m.block(fmt.Sprintf("the changes made during its load filled the buffer at %s; restart with room for --buffer-limit %s or more, or speed the load up and %s",
-			humanize.IBytes(uint64(m.entry.Limit)), humanize.IBytes(uint64(2*m.entry.Limit)), m.reloadRemedy()))
+	switch limit := uint64(m.entry.Limit); {
+	case limit == 0 && !wasStreaming:
+		m.block("the changes made during its load filled the buffer's disk; make room there, and " + m.reloadRemedy())
 		return nil
+	case limit == 0 && m.Buffer.Cramped():
+		return errCramped
+	case !wasStreaming && m.BufferLimit < 2*m.entry.Limit:
+		m.block(fmt.Sprintf("the changes made during its load filled the buffer at %s; restart with room for --buffer-limit %s or more, or speed the load up and %s",
+			humanize.IBytes(limit), humanize.IBytes(2*limit), m.reloadRemedy()))
+		return nil
+	}
+	if wasStreaming {
+		// Only an operator may have another program's changes replaced.
+		if _, err := table.Open(ctx, lake.Main, m.entry.Schema); err != nil {
+			return err
+		}
 	}
 	if table != nil {
 		if err := table.Touch(ctx); err != nil {
@@ -147,6 +159,8 @@ func (m *mirror) recoverOverflow(ctx context.Context, table *lake.Table, wasStre
 	m.Capture.Reload(m.entry, "its backlog was dropped when the buffer filled")
 	return nil
 }
+
+var errCramped = errors.New("the buffer's disk is nearly full, so the table's backlog was dropped; make room there, and it reloads")
 
 // errSuperseded ends a mirror whose entry is out of date. The next is on its way.
 var errSuperseded = errors.New("the table's entry changed")

@@ -108,7 +108,7 @@ func (p *Postgres) URL(database string) string {
 func (p *Postgres) Bin(name string) string { return filepath.Join(p.install, "bin", name) }
 
 // CertFile is the certificate of a TLS server, which is also its own root.
-func (p *Postgres) CertFile() string { return filepath.Join(p.dataDir(), "server.crt") }
+func (p *Postgres) CertFile() string { return filepath.Join(p.DataDir(), "server.crt") }
 
 // LogFile holds the server's log, across restarts.
 func (p *Postgres) LogFile() string { return filepath.Join(p.dir, "postgres.log") }
@@ -142,13 +142,14 @@ func (p *Postgres) Close() error {
 	return errors.Join(p.Stop("immediate"), os.RemoveAll(p.dir))
 }
 
-func (p *Postgres) dataDir() string { return filepath.Join(p.dir, "data") }
+// DataDir holds the cluster.
+func (p *Postgres) DataDir() string { return filepath.Join(p.dir, "data") }
 
 // ready reads the pid file as pg_ctl does. Unlike a connection, that cannot be
 // answered by another server, nor refused because of the settings under test.
 func (p *Postgres) ready() bool {
 	const pidLine, statusLine = 0, 7
-	text, _ := os.ReadFile(filepath.Join(p.dataDir(), "postmaster.pid"))
+	text, _ := os.ReadFile(filepath.Join(p.DataDir(), "postmaster.pid"))
 	lines := strings.Split(string(text), "\n")
 	return len(lines) > statusLine &&
 		lines[pidLine] == strconv.Itoa(p.process.cmd.Process.Pid) &&
@@ -159,7 +160,7 @@ func (p *Postgres) ready() bool {
 func (p *Postgres) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(p.Bin(name), args...)
 	cmd.Dir = p.dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "TZ=UTC", "PGDATA=" + p.dataDir()}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "TZ=UTC", "PGDATA=" + p.DataDir()}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.owner}
 	return cmd
 }

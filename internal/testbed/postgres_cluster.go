@@ -45,7 +45,7 @@ func (p *Postgres) createCluster(options PostgresOptions) error {
 	} else if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
-	initial, err := os.ReadFile(filepath.Join(p.dataDir(), "postgresql.conf"))
+	initial, err := os.ReadFile(filepath.Join(p.DataDir(), "postgresql.conf"))
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (p *Postgres) createCluster(options PostgresOptions) error {
 		}
 	}
 	for name, content := range files {
-		path := filepath.Join(p.dataDir(), name)
+		path := filepath.Join(p.DataDir(), name)
 		if err := errors.Join(os.WriteFile(path, content, 0o600), p.own(path)); err != nil {
 			return err
 		}

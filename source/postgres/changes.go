@@ -18,35 +18,46 @@ func (l *log) handleRow(ctx context.Context, kind pglogrepl.MessageType, body []
 		return errMalformed
 	}
 	leaf := binary.BigEndian.Uint32(body)
-	t := l.targets[leaf]
-	if t == nil {
+	owners := l.owners[leaf]
+	if len(owners) == 0 || l.open.buffered {
 		return nil
 	}
 	if err := l.row.parse(body[4:]); err != nil {
 		return err
 	}
+	for _, name := range owners {
+		if t := l.followed[name]; t != nil {
+			if err := l.appendRow(ctx, t, leaf, kind, len(body)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *log) appendRow(ctx context.Context, t *target, leaf uint32, kind pglogrepl.MessageType, size int) error {
 	layout, err := l.layout(t, leaf)
 	if err == nil {
 		t.labels.beginRow()
-		err = loggedRow{&l.row, t.rows, layout, l.open.commit}.appendAs(kind, len(body))
+		err = loggedRow{&l.row, t.rows, layout, l.open.commit}.appendAs(kind, size)
 	}
 	if err != nil {
 		l.sink.Block(t.feed.Table.Name, err.Error())
 		return nil
 	}
 	if t.labels.stranger(t.labels) >= 0 {
-		return l.checkNewLabel(ctx, leaf, t)
+		return l.checkNewLabel(ctx, t)
 	}
 	return l.sink.Appended(ctx, t.feed)
 }
 
 // checkNewLabel looks for a label in the catalog, since adding one sends no
 // Relation message.
-func (l *log) checkNewLabel(ctx context.Context, leaf uint32, before *target) error {
+func (l *log) checkNewLabel(ctx context.Context, before *target) error {
 	if err := l.reviewTransaction(ctx); err != nil {
 		return err
 	}
-	t := l.targets[leaf]
+	t := l.followed[before.feed.Table.Name]
 	if t == nil {
 		return nil
 	}
@@ -136,11 +147,14 @@ func (r loggedRow) appendOldKey(op change.Op) error {
 func (l *log) handleTruncate(ctx context.Context, leaves []uint32) error {
 	truncated := map[*target]int{}
 	for _, leaf := range leaves {
-		if t := l.targets[leaf]; t != nil {
-			truncated[t]++
+		for _, name := range l.owners[leaf] {
+			truncated[l.followed[name]]++
 		}
 	}
 	for t, count := range truncated {
+		if l.open.buffered || l.followed[t.feed.Table.Name] == nil {
+			continue
+		}
 		if count < t.leaves {
 			l.sink.Reload(t.feed.Table.Name, "a partition was truncated")
 			continue

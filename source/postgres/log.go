@@ -29,6 +29,9 @@ type log struct {
 	sink   capture.Sink
 
 	position position
+	// doubted says that the witness has yet to come. Nothing is marked, and so
+	// nothing acknowledged, until it has.
+	doubted bool
 	// open is the transaction being read, if inTransaction.
 	open          transaction
 	inTransaction bool
@@ -44,10 +47,8 @@ type transaction struct {
 	commit change.Commit
 	// probe is the token of the probe that it carries, if any.
 	probe string
-}
-
-func newLog(source *Source, stream *stream, start position, binary bool) *log {
-	return &log{source: source, stream: stream, binary: binary, position: start, routes: newRoutes()}
+	// buffered says that it is the witness, whose rows the buffer already has.
+	buffered bool
 }
 
 // Position implements capture.Log.
@@ -103,7 +104,7 @@ func (l *log) isServed(ctx context.Context) bool {
 }
 
 func (l *log) boundary(ctx context.Context) error {
-	if l.inTransaction {
+	if l.inTransaction || l.doubted {
 		return nil
 	}
 	return l.sink.Boundary(ctx)
@@ -116,8 +117,11 @@ func (l *log) handleCopyData(ctx context.Context, data []byte) error {
 		return l.handle(ctx, data[xlogHeaderBytes:])
 	case len(data) == keepaliveBytes && data[0] == pglogrepl.PrimaryKeepaliveMessageByteID:
 		// Every transaction that ends before this position has been sent.
-		if !l.inTransaction {
-			l.position.LSN = max(l.position.LSN, pglogrepl.LSN(binary.BigEndian.Uint64(data[1:])))
+		if sent := pglogrepl.LSN(binary.BigEndian.Uint64(data[1:])); !l.inTransaction {
+			if l.doubted && sent >= l.position.Witness.End {
+				l.recognize(change.Commit{})
+			}
+			l.position.LSN = max(l.position.LSN, sent)
 		}
 		return l.boundary(ctx)
 	}
@@ -138,6 +142,7 @@ func (l *log) handle(ctx context.Context, message []byte) error {
 				Micros: int64(binary.BigEndian.Uint64(message[9:])) + postgresEpoch,
 			},
 		}
+		l.open.buffered = l.doubted && l.recognize(l.open.commit)
 		return nil
 	case kind == pglogrepl.MessageTypeCommit && len(message) == commitBytes:
 		return l.handleCommit(ctx, pglogrepl.LSN(binary.BigEndian.Uint64(message[10:])))
@@ -165,6 +170,7 @@ func (l *log) handle(ctx context.Context, message []byte) error {
 
 func (l *log) handleCommit(ctx context.Context, end pglogrepl.LSN) error {
 	l.inTransaction, l.position.LSN = false, max(l.position.LSN, end)
+	l.position.Witness = witness{l.open.commit, end}
 	if l.open.probe != "" {
 		if err := l.review(l.source.latest.Load()); err != nil {
 			return err

@@ -19,7 +19,6 @@ func (s *Source) Open(ctx context.Context, at change.Position, tables []change.T
 	if err != nil {
 		return nil, err
 	}
-	durable := start.LSN
 	if start.LSN == 0 {
 		if start, err = s.establish(ctx, start); err != nil {
 			return nil, err
@@ -30,12 +29,19 @@ func (s *Source) Open(ctx context.Context, at change.Position, tables []change.T
 		return nil, err
 	}
 	binary := current.binary && !slices.ContainsFunc(tables, func(table change.Table) bool { return !definitionOf(table).binary() })
-	stream, err := s.startStream(ctx, start.LSN, binary)
+	from := start.LSN
+	doubted, err := s.unconfirmed(ctx, start.Witness)
+	if err != nil {
+		return nil, err
+	}
+	if doubted {
+		from = pglogrepl.LSN(start.Witness.LSN)
+	}
+	stream, err := s.startStream(ctx, from, binary)
 	if err != nil {
 		return nil, fmt.Errorf("start reading slot %s: %w", s.slot, err)
 	}
-	stream.acknowledge(durable)
-	return newLog(s, stream, start, binary), nil
+	return &log{source: s, stream: stream, binary: binary, position: start, doubted: doubted, routes: newRoutes()}, nil
 }
 
 // establish makes what is missing of our publication and slot, and returns the

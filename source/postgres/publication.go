@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -15,20 +16,29 @@ import (
 // probePrefix marks our logical messages.
 const probePrefix = "berglift"
 
-// Probe implements capture.Source. It also keeps our publication in step with
-// the catalog, here rather than in the log's goroutine, which can stall.
-func (s *Source) Probe(ctx context.Context, token string) error {
+// Maintain implements capture.Source.
+func (s *Source) Maintain(ctx context.Context) error {
 	current, err := s.refresh(ctx)
+	if err != nil || !s.ownsPublication() {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	if s.maintainPublication(ctx, current) {
+		_, err = s.refresh(ctx)
+	}
+	return err
+}
+
+// Probe implements capture.Source. Our publication is kept in step with the
+// catalog here rather than in the log's goroutine, which can stall.
+func (s *Source) Probe(ctx context.Context, token string) error {
+	err := s.Maintain(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
-	if s.ownsPublication() && s.maintainPublication(ctx, current) {
-		if _, err := s.refresh(ctx); err != nil {
-			return err
-		}
-	}
 	var retained int64
 	err = s.control.QueryRow(ctx, `
 		SELECT coalesce((SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = $3), 0)::bigint
@@ -84,6 +94,7 @@ func (s *Source) maintainPublication(ctx context.Context, current *survey) (chan
 			changed = true
 		case isLockTimeout(err):
 			waited += lockPatience
+			s.evictAutovacuum(name)
 			s.config.Logger.Info("waiting for a lock to change the publication", "table", name.String())
 		case ctx.Err() == nil:
 			s.config.Logger.Warn("cannot change the publication", "table", name.String(), "error", err)
@@ -92,7 +103,9 @@ func (s *Source) maintainPublication(ctx context.Context, current *survey) (chan
 	for _, name := range current.surplus {
 		attempt(name, alter+" DROP TABLE ONLY "+quoteName(name))
 	}
-	for _, table := range current.tables {
+	// In any order, so that tables which stay locked starve no others.
+	for _, i := range rand.Perm(len(current.tables)) {
+		table := current.tables[i]
 		if !table.Pending || table.Unfit != "" || table.Unreadable != "" {
 			continue
 		}
@@ -103,6 +116,20 @@ func (s *Source) maintainPublication(ctx context.Context, current *survey) (chan
 		attempt(table.Name, sql)
 	}
 	return changed
+}
+
+// evictAutovacuum waits for a table's lock in the background, for long enough
+// that an autovacuum gives way. Waiting for that lock holds up no reader or writer.
+func (s *Source) evictAutovacuum(name change.Name) {
+	if !s.evicting.CompareAndSwap(false, true) {
+		return
+	}
+	ctx, done := s.severable(context.Background())
+	go func() {
+		defer s.evicting.Store(false)
+		defer done()
+		_, _ = s.control.Exec(ctx, "SET LOCAL lock_timeout = '3s'; LOCK TABLE ONLY "+quoteName(name)+" IN SHARE UPDATE EXCLUSIVE MODE")
+	}()
 }
 
 func isLockTimeout(err error) bool {

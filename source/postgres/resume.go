@@ -22,9 +22,11 @@ type position struct {
 	Slot     string `json:"slot"`
 	// Publication is an OID, since one made anew under the name has missed rows.
 	Publication uint32 `json:"publication"`
-	// LSN is the end of the last transaction that is buffered. 0 claims the
+	// LSN is how far the log is buffered. 0 claims the
 	// slot and the publication, and starts wherever the log then ends.
 	LSN pglogrepl.LSN `json:"lsn"`
+	// Witness is the last transaction that the log sent.
+	Witness witness `json:"witness,omitzero"`
 }
 
 func (p position) encode() change.Position {
@@ -74,6 +76,10 @@ func (s *Source) Resume(ctx context.Context, from change.Position) (capture.Resu
 	resumption := capture.Resumption{Identity: s.identity(found), Gap: s.gap(found, now, last)}
 	if resumption.Gap != "" || last.LSN == 0 {
 		last = position{Identity: resumption.Identity}
+	} else if last.Witness.End != 0 {
+		// Nothing was sent after the witness, but a restored server may have
+		// written something else there.
+		last.LSN = max(last.Witness.End, found.slot.Confirmed)
 	}
 	last.Slot = s.slot
 	resumption.Position = last.encode()

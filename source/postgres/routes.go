@@ -3,7 +3,7 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 
 	"github.com/jackc/pglogrepl"
 
@@ -14,9 +14,10 @@ import (
 // routes leads from the relations that the log names to the followed tables.
 type routes struct {
 	announced map[uint32]*pglogrepl.RelationMessage
-	// targets has an entry for each followed table that is not partitioned,
-	// and for each leaf of one that is.
-	targets map[uint32]*target
+	followed  map[change.Name]*target
+	// owners names the followed tables that a relation's rows belong to. One that
+	// has become a partition has two, until it is retired under its own name.
+	owners map[uint32][]change.Name
 }
 
 // target is a followed table.
@@ -31,7 +32,7 @@ type target struct {
 }
 
 func newRoutes() routes {
-	return routes{announced: map[uint32]*pglogrepl.RelationMessage{}, targets: map[uint32]*target{}}
+	return routes{announced: map[uint32]*pglogrepl.RelationMessage{}, followed: map[change.Name]*target{}, owners: map[uint32][]change.Name{}}
 }
 
 // Follow implements capture.Log.
@@ -40,9 +41,10 @@ func (r routes) Follow(feed *capture.Feed) {
 	t := &target{feed: feed, definition: definitionOf(feed.Table), layouts: map[uint32][]int{}}
 	t.rows = newRowDecoder(feed.Table.Schema, t.definition, feed.Rows)
 	t.labels = newLabelGuards(t.definition, feed.Rows)
+	r.followed[feed.Table.Name] = t
 	for _, part := range t.definition.Parts {
 		if part.Filenode != 0 {
-			r.targets[part.OID] = t
+			r.owners[part.OID] = append(slices.Clip(r.owners[part.OID]), feed.Table.Name)
 			t.leaves++
 		}
 	}
@@ -50,13 +52,19 @@ func (r routes) Follow(feed *capture.Feed) {
 
 // Unfollow implements capture.Log.
 func (r routes) Unfollow(name change.Name) {
-	maps.DeleteFunc(r.targets, func(_ uint32, t *target) bool { return t.feed.Table.Name == name })
+	t := r.followed[name]
+	if delete(r.followed, name); t == nil {
+		return
+	}
+	for _, oid := range t.definition.family() {
+		r.owners[oid] = slices.DeleteFunc(slices.Clone(r.owners[oid]), func(owner change.Name) bool { return owner == name })
+	}
 }
 
 func (r routes) announce(relation *pglogrepl.RelationMessage) {
 	r.announced[relation.RelationID] = relation
-	if t := r.targets[relation.RelationID]; t != nil {
-		delete(t.layouts, relation.RelationID)
+	for _, name := range r.owners[relation.RelationID] {
+		delete(r.followed[name].layouts, relation.RelationID)
 	}
 }
 

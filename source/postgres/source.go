@@ -63,6 +63,7 @@ type Source struct {
 	retained atomic.Int64
 	// walsender is the process behind our last connection to the log.
 	walsender atomic.Uint32
+	evicting  atomic.Bool
 
 	surveying sync.Mutex
 	latest    atomic.Pointer[survey]
@@ -93,7 +94,7 @@ func New(config Config) (*Source, error) {
 	}
 	s.reads, s.stopReads = context.WithCancel(context.Background())
 	pool.AfterConnect, pool.MaxConnIdleTime = s.vet, time.Minute
-	if s.control, err = newPool(pool, 3); err != nil {
+	if s.control, err = newPool(pool, 4); err != nil {
 		return nil, err
 	}
 	connection.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
