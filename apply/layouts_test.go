@@ -20,6 +20,9 @@ func drawLayout(schema change.Schema, format int, random *rand.Rand) change.Layo
 		case column.Type.List:
 		case len(layout.Partition) < 2 && random.IntN(3) == 0:
 			layout.Partition = append(layout.Partition, change.PartitionField{Column: column.Name, Transform: coarseTransform(column.Type.Kind, random)})
+			if lake.CheckLayout(layout, schema) != nil {
+				layout.Partition = layout.Partition[:1] // two kinds of decimal
+			}
 		case len(layout.Sort) < 2 && random.IntN(3) == 0:
 			layout.Sort = append(layout.Sort, change.SortField{Column: column.Name, Descending: random.IntN(2) == 0, NullsLast: random.IntN(2) == 0})
 		}

@@ -62,6 +62,9 @@ func (s *Shape) bind(layout change.Layout) (fields []iceberg.PartitionField, sor
 		}
 		fields = append(fields, field)
 	}
+	if s.mixesDecimals(fields) {
+		return nil, nil, fmt.Errorf("%w: partition: two fields hold decimals of different types, which cannot be written yet; bucket one of them", ErrLayout)
+	}
 	for _, wanted := range layout.Sort {
 		index, err := s.primitiveColumn(wanted.Column)
 		if err != nil {
@@ -70,6 +73,19 @@ func (s *Shape) bind(layout change.Layout) (fields []iceberg.PartitionField, sor
 		sort = append(sort, SortColumn{wanted, index})
 	}
 	return fields, sort, nil
+}
+
+// mixesDecimals finds what iceberg-go cannot put in a manifest: it gives all
+// decimal types one name in Avro.
+func (s *Shape) mixesDecimals(fields []iceberg.PartitionField) bool {
+	types := map[string]bool{}
+	for _, field := range fields {
+		source, _ := s.schema.FindTypeByID(field.SourceID())
+		if decimal, ok := field.Transform.ResultType(source).(iceberg.DecimalType); ok {
+			types[decimal.String()] = true
+		}
+	}
+	return len(types) > 1
 }
 
 func isTemporal(field iceberg.PartitionField) bool {
