@@ -23,6 +23,8 @@ type applier struct {
 	merger *apply.Merger
 	// The stream is in the branch up to merged, and durable up to committed.
 	merged, committed buffer.Cursor
+	// opened is when the branch was read.
+	opened time.Time
 	// visible is the last probe that readers can see through.
 	visible uint64
 	// commitTime is what the last commit took, without its merges.
@@ -38,7 +40,7 @@ func (m *mirror) newApplier(ctx context.Context, table *lake.Table, branch *lake
 	merger, err := apply.New(branch, m.entry.Schema, filepath.Join(dir, "keys"))
 	m.report.Stored(len(branch.Files()))
 	return &applier{
-		mirror: m, table: table, branch: branch, merger: merger, merged: at, committed: at,
+		mirror: m, table: table, branch: branch, merger: merger, merged: at, committed: at, opened: now,
 		upkeep: upkeep{tidied: now, sweeps: sweeps{path: filepath.Join(dir, "condemned.json"), last: now, changed: true}},
 	}, err
 }

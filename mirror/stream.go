@@ -66,10 +66,11 @@ func (a *applier) pending(view *capture.View) int64 {
 	return int64(view.Mark.Streams[a.entry.Stream].End.Seq - a.committed.Seq)
 }
 
-// usable is false for a view from before capture began that may not be ours, or
-// may not show the buffer's last mark.
+// usable is false for a view that may not be ours, or may not show the buffer's
+// last mark: another daemon can have committed past any view whose probe was
+// sent before we read the checkpoint.
 func (a *applier) usable(view *capture.View) bool {
-	return view.Ours && (view.Probe.Seq > 0 || a.pending(view) >= 0)
+	return view.Ours && (view.Probe.Seq > 0 && view.Probe.Sent.After(a.opened) || a.pending(view) >= 0)
 }
 
 // advance does what a view calls for.

@@ -1,0 +1,39 @@
+package integration
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestFrozenDaemonCannotCommitAfterItsSuccessor(t *testing.T) {
+	t.Parallel()
+	db := newDatabaseWith(t, tenRows)
+	old, catalog := startWithCatalog(t, db, "--kafka", sharedKafka.get(t).Addr(), "--commit-interval", "100ms")
+	old.wait()
+	hold := catalog.Hold("t")
+	db.exec("UPDATE t SET n = 1")
+	eventually(t, "the daemon commits", hold.Caught)
+	must(t, old.Signal(syscall.SIGSTOP))
+	db.exec(db.ofSlot("pg_terminate_backend(active_pid)"))
+	db.exec("UPDATE t SET n = 2; DELETE FROM t WHERE id = 1")
+
+	successor := startPipeline(t, db, old.Flags...)
+	successor.wait()
+	head := old.head("t")
+	if hold.Release() {
+		t.Fatal("the catalog took the frozen daemon's commit")
+	}
+	must(t, old.Signal(syscall.SIGCONT))
+	eventually(t, "the old daemon has read the table again", func() bool { return strings.Count(old.Log(), "msg=streaming") > 1 })
+	eventually(t, "it stands by", func() bool { return strings.Count(old.Log(), "is in use by") > 2 })
+	if now := old.head("t"); now != head {
+		t.Fatalf("the table went from snapshot %s to %s", head, now)
+	}
+	old.requireEqual()
+
+	successor.stop()
+	db.exec("UPDATE t SET n = 3 WHERE id = 2")
+	old.converge()
+	old.requireNoReload()
+}
