@@ -31,6 +31,7 @@ var (
 		{"widened", "columns", []string{"ALTER TABLE public.$1 ADD COLUMN extra int"}},
 		{"emptied_column", "columns", []string{"ALTER TABLE public.$1 DROP COLUMN n", "ALTER TABLE public.$1 ADD COLUMN n int AFTER id"}},
 		{"redefined", "changed the Iceberg table", []string{"REPLACE TABLE public.$1 (a string) USING iceberg PARTITIONED BY (a)"}},
+		{"not_parquet", "only Parquet", []string{"ALTER TABLE public.$1 SET TBLPROPERTIES ('write.format.default' = 'avro')", rewriteData}},
 		{"dropped_idle", "dropped", []string{dropTable}},
 		{"unrelated_idle", unrelatedCause, []string{dropTable, createUnrelated}},
 	}
@@ -87,6 +88,27 @@ func TestForeignChangeBlocksItsTableUntilReloaded(t *testing.T) {
 		p.run(0, "reload", table)
 	}
 	p.converge()
+}
+
+func TestForeignLayoutIsUndoneAndForeignUpgradeBlocks(t *testing.T) {
+	t.Parallel()
+	db := newDatabaseWith(t, tenRows)
+	p := startPipeline(t, db, "--format-version", "2")
+	p.wait()
+	p.spark("ALTER TABLE public.t ADD PARTITION FIELD bucket(2, id)")
+	p.spark(rewriteData, "t")
+	db.exec("UPDATE t SET n = 1 WHERE id < 5")
+	p.converge()
+	requireLines(t, "specs of the data files", p.spark("SELECT DISTINCT spec_id FROM public.t.data_files ORDER BY 1"), []string{"0", "1"})
+
+	p.spark("ALTER TABLE public.t SET TBLPROPERTIES ('format-version' = '3')")
+	db.exec("UPDATE t SET n = 2 WHERE id > 8")
+	p.requireBlocked("t", "set its format-version to 3")
+	p.stop()
+	p.Flags = nil
+	p.start()
+	p.converge()
+	p.requireNoReload()
 }
 
 func (p *pipeline) intrude(intrusions []intrusion) {

@@ -72,7 +72,7 @@ func (p *pipeline) commitUntilCompacted(change func(table string, round int), ta
 	eventually(p.t, "the tables are compacted", func() bool {
 		var waiting []string
 		for _, table := range tables {
-			if !p.compactedLately(table) {
+			if !p.hasCompacted(table) {
 				change(table, round)
 				waiting = append(waiting, table)
 			}
@@ -83,7 +83,7 @@ func (p *pipeline) commitUntilCompacted(change func(table string, round int), ta
 	})
 }
 
-func (p *pipeline) compactedLately(table string) bool {
+func (p *pipeline) hasCompacted(table string) bool {
 	p.t.Helper()
 	for _, snapshot := range p.history(table) {
 		if snapshot.Operation == "replace" && snapshot.Summary["engine-name"] == "berglift" {

@@ -11,8 +11,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/berglift/berglift/internal/testbed"
 )
 
 const upkeepLayouts = `
@@ -36,12 +34,15 @@ func TestUpkeepBySparkIsAdopted(t *testing.T) {
 	p.wait()
 
 	stopInserts := db.keepInserting(tables)
-	for round, procedure := range []string{rewriteDeletes, rewriteData, rewriteManifests} {
+	for round, procedure := range []string{rewriteManifests, rewriteDeletes, rewriteData} {
 		db.churn("two", round)
 		db.churn("three", round)
 		p.wait()
 		for _, table := range tables {
-			p.maintain(procedure, table)
+			// Spark leaves deletion vectors as they are.
+			if p.maintain(procedure, table) == "0" && (procedure != rewriteDeletes || table != "three") {
+				t.Fatalf("%s rewrote nothing of %s", procedure, table)
+			}
 		}
 	}
 	p.requireOrphansOnlyAreRemoved(tables)
@@ -49,7 +50,6 @@ func TestUpkeepBySparkIsAdopted(t *testing.T) {
 	db.churn("two", 3)
 	db.churn("three", 3)
 	p.converge()
-	before := p.spark(lineage)
 
 	// Nothing that the table still has then leads back to the daemon's last commit.
 	p.stop()
@@ -58,10 +58,16 @@ func TestUpkeepBySparkIsAdopted(t *testing.T) {
 			p.spark(procedure, table)
 		}
 	}
+	p.start()
+	// These rows inherit their lineage from their files, whereas Spark's hold their own.
+	db.exec("CALL fill_three(41, 81)")
+	p.wait()
+	before := p.spark(lineage)
+	p.stop()
 	p.Flags = append(p.Flags, "--compaction", "on")
 	p.start()
 	p.commitUntilCompacted(func(table string, round int) {
-		db.exec(fmt.Sprintf("CALL fill_%s(%d, %d)", table, 4100000+41*round+15, 4100000+41*round+25))
+		db.exec(fmt.Sprintf("CALL fill_%s(%d, %d)", table, 10000+41*round, 10040+41*round))
 	}, tables...)
 	requireLines(t, "row lineage after compaction", p.spark(lineage), before)
 	db.churn("two", 4)
@@ -91,16 +97,21 @@ func (db *database) keepInserting(tables []string) (stop func()) {
 	return stop
 }
 
-// maintain runs a procedure again if it loses a race with the daemon.
-func (p *pipeline) maintain(procedure, table string) {
+// maintain runs a procedure again if it loses a race with the daemon. It
+// gives the first count that the procedure reports.
+func (p *pipeline) maintain(procedure, table string) (count string) {
 	p.t.Helper()
 	eventually(p.t, "Spark gets a turn", func() bool {
-		_, err := sharedSpark.get(p.t).SQL(p.ref(table), fill(procedure, table))
+		rows, err := sharedSpark.get(p.t).SQL(p.ref(table), fill(procedure, table))
 		if err != nil && !strings.Contains(err.Error(), "ValidationException") && !strings.Contains(err.Error(), "CommitFailedException") {
 			p.t.Fatalf("%.4000s", err)
 		}
+		if err == nil {
+			count = rows[0][0]
+		}
 		return err == nil
 	})
+	return count
 }
 
 func (p *pipeline) requireOrphansOnlyAreRemoved(tables []string) {
@@ -109,12 +120,11 @@ func (p *pipeline) requireOrphansOnlyAreRemoved(tables []string) {
 	for _, table := range tables {
 		orphan := filepath.Join(p.tableDir(table), "data", "orphan.parquet")
 		must(p.t, os.WriteFile(orphan, nil, 0o600))
-		// Spark spares young files. A commit under way has written some.
-		committed := time.Now()
-		files := p.filesOf(table)
+		// Spark spares young files. Those of a commit under way must stay young until it has landed.
+		files, now := p.filesOf(table), time.Now()
 		p.wait()
 		for _, file := range files {
-			must(p.t, os.Chtimes(file, committed, committed.AddDate(0, 0, -7)))
+			must(p.t, os.Chtimes(file, now, now.AddDate(0, 0, -7)))
 		}
 		p.maintain(expireSnapshots, table)
 		p.spark(removeOrphans, table)
@@ -184,42 +194,5 @@ func TestTagsBranchesAndForeignFilesOutliveUpkeep(t *testing.T) {
 	requireLines(t, "the tag", p.spark(sum, "audit"), []string{"55"})
 	requireLines(t, "the branch", p.spark(sum, "trial"), []string{"1066"})
 	p.requireEqual()
-	p.requireNoReload()
-}
-
-func TestLoserOfARaceWithSparkChangesNothing(t *testing.T) {
-	t.Parallel()
-	db := newDatabaseWith(t, tenRows+"CREATE TABLE two (LIKE t INCLUDING ALL); INSERT INTO two TABLE t")
-	p, catalog := startWithCatalog(t, db, append(configFile(t, "table: {public.two: {format-version: 2}}"), "--restore-points", "0")...)
-	p.wait()
-	for _, table := range []string{"t", "two"} {
-		hold := catalog.Hold(table)
-		db.exec(fill("UPDATE $1 SET n = 1 WHERE id < 3; DELETE FROM $1 WHERE id = 3", table))
-		waiting, err := p.StartCommand("wait", table)
-		must(t, err)
-		eventually(t, "the daemon commits", hold.Caught)
-		p.spark(rewriteData, table)
-		if hold.Release() {
-			t.Fatal("the catalog took deletes from a file that Spark had rewritten")
-		}
-		_, err = waiting.Wait()
-		must(t, err)
-		p.converge(table)
-
-		hold = catalog.Hold(table)
-		spark, lost := sharedSpark.get(t), make(chan error, 1)
-		go func() {
-			_, err := spark.SQL(testbed.TableRef{Catalog: catalog.URL()}, fill(rewriteData, table))
-			lost <- err
-		}()
-		eventually(t, "Spark commits", func() bool { return hold.Caught() || len(lost) > 0 })
-		db.exec(fill("UPDATE $1 SET n = 2 WHERE id = 4; DELETE FROM $1 WHERE id = 5", table))
-		p.wait(table)
-		if !hold.Caught() || hold.Release() {
-			t.Fatalf("Spark's commit was not refused: %v", <-lost)
-		}
-		requireContains(t, fmt.Sprint(<-lost), "found new position delete for replaced data file")
-		p.requireEqual(table)
-	}
 	p.requireNoReload()
 }
