@@ -7,9 +7,9 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	"time"
 
 	"github.com/berglift/berglift/buffer"
 )
