@@ -66,12 +66,12 @@ func decodeEntry(data []byte) (entry, error) {
 		return entry{}, fmt.Errorf("a mark has unknown format %d: %w", data[0], errVersion)
 	}
 	if len(data) < 5 || int64(binary.BigEndian.Uint32(data[1:])) > int64(len(data)-5) {
-		return entry{}, errors.New("a mark is cut short: remove the buffer, and the tables will reload")
+		return entry{}, errors.New("a mark is cut short: run `berglift teardown --execute`, and the tables reload at the next start")
 	}
 	end := 5 + int(binary.BigEndian.Uint32(data[1:]))
 	var e entry
 	if err := json.Unmarshal(data[5:end], &e); err != nil {
-		return entry{}, fmt.Errorf("a mark is unreadable (%w): remove the buffer, and the tables will reload", err)
+		return entry{}, fmt.Errorf("a mark is unreadable (%w): run `berglift teardown --execute`, and the tables reload at the next start", err)
 	}
 	if end < len(data) {
 		e.state = bytes.Clone(data[end:])

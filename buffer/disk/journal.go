@@ -36,7 +36,7 @@ func (s *Store) loadJournal() (buffer.Journal, error) {
 	}
 	journal, err := parseJournal(data)
 	if errors.Is(err, errDamaged) {
-		slog.Warn("the buffer's marks are damaged; it starts empty and the tables reload", "file", s.path("marks"))
+		slog.Warn("the buffer's marks are damaged; run `berglift teardown --execute`, and the tables reload at the next start", "file", s.path("marks"))
 		return s.renew()
 	}
 	if err != nil {

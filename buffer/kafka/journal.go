@@ -45,7 +45,7 @@ func (s *Store) load(ctx context.Context, t topics, deadline time.Time) (buffer.
 			return journal, err
 		}
 		if trimmed == 5 {
-			return journal, fmt.Errorf("cannot read the marks (%s): if this lasts, delete Kafka topic %s, and the tables will reload", err.Error(), t.marks.name)
+			return journal, fmt.Errorf("cannot read the marks (%s): if this lasts, delete Kafka topic %s and run `berglift teardown --execute`, and the tables reload at the next start", err.Error(), t.marks.name)
 		}
 	}
 }
