@@ -11,7 +11,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/berglift ./cmd/berglift
 
 test: tools
-	go test -race -timeout 45m ./...
+	go test -race -parallel 4 -timeout 45m ./...
 
 lint: tools-readers tools-spark
 	tools/lint.sh

@@ -32,6 +32,9 @@ lint() {
 }
 
 python=internal/testbed/python
+# With -race, the linters and the tests compile the dependencies only once.
+GOFLAGS="$(go env GOFLAGS) -race"
+export GOFLAGS
 lint go vet ./...
 lint "$cache/golangci-lint/golangci-lint" run ./...
 lint "$cache/python-lint/bin/ruff" check --no-cache --quiet $python
