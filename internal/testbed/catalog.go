@@ -102,9 +102,6 @@ func (c *Catalog) fault(table string) CommitFault {
 // commitWithFault passes a commit through the fault of its table.
 func (c *Catalog) commitWithFault(r *http.Request, apply func() answer) answer {
 	table := r.PathValue("table")
-	if hold := c.takeHold(table); hold != nil {
-		return hold.keep(r.Context(), apply)
-	}
 	c.mu.Lock()
 	fault := c.faults[table]
 	if fault != NoFault {

@@ -3,7 +3,10 @@ package testbed
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync/atomic"
+
+	"github.com/apache/iceberg-go/table"
 )
 
 // Hold keeps one commit on its way, while later ones overtake it.
@@ -12,7 +15,7 @@ type Hold struct {
 	answer chan answer
 }
 
-// Hold catches the next commit to a table.
+// Hold catches the next commit that adds a snapshot to a table.
 func (c *Catalog) Hold(table string) *Hold {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -31,11 +34,14 @@ func (h *Hold) Release() bool {
 	return a.status == http.StatusOK
 }
 
-func (c *Catalog) takeHold(table string) *Hold {
+func (c *Catalog) takeHold(name string, updates table.Updates) *Hold {
+	if !slices.ContainsFunc(updates, func(u table.Update) bool { return u.Action() == table.UpdateAddSnapshot }) {
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	hold := c.holds[table]
-	delete(c.holds, table)
+	hold := c.holds[name]
+	delete(c.holds, name)
 	return hold
 }
 

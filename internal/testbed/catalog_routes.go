@@ -121,7 +121,11 @@ func (c *Catalog) commit(r *http.Request) answer {
 	}
 	// A commit goes on when its client has left.
 	ctx, id := context.WithoutCancel(r.Context()), identifier(r)
-	return c.commitWithFault(r, func() answer {
+	apply := func() answer {
 		return metadataAnswer(c.tables.CommitTable(ctx, id, request.Requirements, request.Updates))
-	})
+	}
+	if hold := c.takeHold(r.PathValue("table"), request.Updates); hold != nil {
+		return hold.keep(r.Context(), apply)
+	}
+	return c.commitWithFault(r, apply)
 }
