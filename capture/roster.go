@@ -24,6 +24,7 @@ type roster struct {
 	writer  *buffer.Writer
 	log     Log
 	members map[change.Name]*member
+	bonds   string
 
 	changed bool
 	state   *State
@@ -31,7 +32,7 @@ type roster struct {
 }
 
 func newRoster(capture *Capture, writer *buffer.Writer, state *State) *roster {
-	r := &roster{capture: capture, writer: writer, members: map[change.Name]*member{}, state: state, changed: true}
+	r := &roster{capture: capture, writer: writer, members: map[change.Name]*member{}, bonds: state.Bonds, state: state, changed: true}
 	for name, entry := range state.Entries {
 		r.members[name] = &member{Entry: entry}
 	}
@@ -40,7 +41,7 @@ func newRoster(capture *Capture, writer *buffer.Writer, state *State) *roster {
 
 func (r *roster) snapshot() (state *State, encoded []byte, err error) {
 	if r.changed {
-		r.state = &State{Source: r.state.Source, Address: r.state.Address, Entries: map[change.Name]Entry{}}
+		r.state = &State{Source: r.state.Source, Address: r.state.Address, Bonds: r.bonds, Entries: map[change.Name]Entry{}}
 		for name, m := range r.members {
 			r.state.Entries[name] = m.Entry
 		}

@@ -75,6 +75,9 @@ func (c *Capture) newSession(ctx context.Context, writer *buffer.Writer, resumpt
 	if err != nil {
 		return nil, err
 	}
+	if err := c.source.Recall(state.Bonds); err != nil {
+		return nil, err
+	}
 	state.Source, state.Address = resumption.Identity, c.source.Address()
 	s := &session{roster: newRoster(c, writer, state), probe: c.View().Probe, cuts: make(chan cut, 1)}
 	if resumption.Gap != "" {

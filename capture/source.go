@@ -27,6 +27,8 @@ type Source interface {
 	// Resume finds out, changing nothing, whether the log can go on from a
 	// position. That is empty for a new pipeline.
 	Resume(ctx context.Context, from change.Position) (Resumption, error)
+	// Recall comes before Open, with what Sink.Bound was last given.
+	Recall(bonds string) error
 	// Open starts the log at a position that Resume gave, once it is durable.
 	// The tables that will be followed at once are given.
 	Open(ctx context.Context, at change.Position, tables []change.Table) (Log, error)
@@ -89,6 +91,9 @@ type Sink interface {
 	// Surveyed gives all selected tables. It comes before the first row after
 	// any DDL, and before each probe, from a reading at least that recent.
 	Surveyed(tables []Found)
+	// Bound gives the record of which columns are excluded or masked, to be
+	// kept with the tables of the same survey.
+	Bound(bonds string)
 	// Appended follows each change that was added to a feed.
 	Appended(ctx context.Context, feed *Feed) error
 	// Block says that a table's rows can no longer be read from the log.

@@ -54,6 +54,8 @@ type State struct {
 	// Source is the database's identity, and Address where it was last found.
 	Source, Address string
 	Entries         map[change.Name]Entry
+	// Bonds outlasts the entries, since a table can leave and come back.
+	Bonds string
 }
 
 const stateFormat = 1
@@ -63,11 +65,12 @@ type storedState struct {
 	Source  string  `json:"source"`
 	Address string  `json:"address"`
 	Tables  []Entry `json:"tables"`
+	Bonds   string  `json:"bonds,omitempty"`
 }
 
 func (s *State) encode() ([]byte, error) {
 	tables := slices.SortedFunc(maps.Values(s.Entries), func(a, b Entry) int { return int(a.Stream - b.Stream) })
-	return json.Marshal(storedState{Format: stateFormat, Source: s.Source, Address: s.Address, Tables: tables})
+	return json.Marshal(storedState{Format: stateFormat, Source: s.Source, Address: s.Address, Tables: tables, Bonds: s.Bonds})
 }
 
 // StateOf reads the state in a mark.
@@ -81,7 +84,7 @@ func StateOf(mark buffer.Mark) (*State, error) {
 	if stored.Format != stateFormat {
 		return nil, fmt.Errorf("the buffer's list of tables has format %d; use the newer berglift that wrote it", stored.Format)
 	}
-	state := &State{Source: stored.Source, Address: stored.Address, Entries: map[change.Name]Entry{}}
+	state := &State{Source: stored.Source, Address: stored.Address, Bonds: stored.Bonds, Entries: map[change.Name]Entry{}}
 	for _, entry := range stored.Tables {
 		state.Entries[entry.Name] = entry
 	}

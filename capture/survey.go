@@ -31,6 +31,13 @@ func (r *roster) Surveyed(tables []Found) {
 	}
 }
 
+// Bound implements Sink.
+func (r *roster) Bound(bonds string) {
+	if bonds != r.bonds {
+		r.bonds, r.changed = bonds, true
+	}
+}
+
 // freeStreams returns the lowest count streams that no table has.
 func (r *roster) freeStreams(count int) (free []buffer.StreamID) {
 	taken := make(map[buffer.StreamID]bool, len(r.members))

@@ -1,5 +1,7 @@
 package change
 
+import "strings"
+
 // Layout says how a table's rows are kept in the lake. It can change without a
 // new copy.
 type Layout struct {
@@ -16,10 +18,33 @@ type PartitionField struct {
 	Transform string
 }
 
+// String spells the field as a setting does.
+func (f PartitionField) String() string {
+	if f.Transform == "identity" {
+		return f.Column
+	}
+	if name, size, sized := strings.Cut(strings.TrimSuffix(f.Transform, "]"), "["); sized {
+		return name + "(" + size + ", " + f.Column + ")"
+	}
+	return f.Transform + "(" + f.Column + ")"
+}
+
 // SortField is one column of a sort order.
 type SortField struct {
 	Column                string
 	Descending, NullsLast bool
+}
+
+// String spells the field as a setting does.
+func (f SortField) String() string {
+	direction, nulls := " asc", " nulls first"
+	if f.Descending {
+		direction = " desc"
+	}
+	if f.NullsLast {
+		nulls = " nulls last"
+	}
+	return f.Column + direction + nulls
 }
 
 // Find gives the place in Stored of the column that a setting names, by its

@@ -5,6 +5,7 @@ package change
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -106,7 +107,19 @@ type Column struct {
 	SourceType string `json:"source_type"`
 	// Renamed is the column's name in the source, where that is not Name.
 	Renamed string `json:"renamed,omitempty"`
+	// Converted says that a setting chose Type, in place of the default.
+	Converted bool `json:"converted,omitempty"`
+	Mask      Mask `json:"mask,omitempty"`
 }
+
+// Mask says what a column holds in place of the source's values.
+type Mask string
+
+// A hash is keyed, and is of the value's text.
+const (
+	MaskHash Mask = "hash"
+	MaskNull Mask = "null"
+)
 
 // SourceName is the column's name in the source.
 func (c Column) SourceName() string { return cmp.Or(c.Renamed, c.Name) }
@@ -130,6 +143,13 @@ type Schema struct {
 	Columns []Column `json:"columns"`
 	// Key lists the indexes of the key's columns, in the key's order.
 	Key []int `json:"key"`
+	// Excluded names the source's columns that are left out.
+	Excluded []string `json:"excluded,omitempty"`
+}
+
+// FindSource gives the index of the column with that name in the source, or -1.
+func (s Schema) FindSource(name string) int {
+	return slices.IndexFunc(s.Columns, func(c Column) bool { return c.SourceName() == name })
 }
 
 // Stored lists the columns of a row in the lake: the source's, then the added.

@@ -42,6 +42,10 @@ type Description struct {
 	SnapshotID int64    `json:"snapshot_id,string"`
 	RowCount   int64    `json:"row_count"`
 	Columns    []Column `json:"columns"`
+	// Excluded names columns of the source. Partition and Sort are spelt as in the settings.
+	Excluded  []string `json:"excluded_columns,omitempty"`
+	Partition []string `json:"partition,omitempty"`
+	Sort      []string `json:"sort,omitempty"`
 	// Rows holds values as text, in the order of Columns. NULL is nil.
 	Rows [][]*string `json:"rows"`
 }
@@ -53,6 +57,9 @@ type Column struct {
 	IcebergType string `json:"iceberg_type"`
 	Required    bool   `json:"required"`
 	Key         bool   `json:"key"`
+	// SourceName is set for a renamed column.
+	SourceName string `json:"source_name,omitempty"`
+	Mask       string `json:"mask,omitempty"`
 }
 
 // MaxRows is the most rows that one Description holds.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berglift/berglift/buffer/kafka"
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 )
 
 // Config is the settings of a pipeline.
@@ -48,6 +49,7 @@ type Config struct {
 	LogLevel                     slog.Level
 	// LogFormat is LogText or LogJSON.
 	LogFormat string
+	MaskKey   mapping.Key
 
 	perTable []tableEntry
 }
@@ -65,6 +67,7 @@ type TableSettings struct {
 	// Target is the table's name in the lake.
 	Target change.Name
 	Layout change.Layout
+	Rules  mapping.Rules
 }
 
 // Selects reports whether the pipeline replicates a table.
@@ -90,6 +93,7 @@ func (c Config) Table(name change.Name) TableSettings {
 		Owner:          cmp.Or(qualified.Owner, bare.Owner),
 		CommitInterval: cmp.Or(qualified.CommitInterval, bare.CommitInterval, c.CommitInterval),
 		Target:         change.Name{Schema: cmp.Or(target.Schema, c.Namespace, name.Schema), Table: target.Table},
+		Rules:          qualified.Rules.Over(bare.Rules),
 		Layout: change.Layout{
 			FormatVersion: cmp.Or(qualified.Layout.FormatVersion, bare.Layout.FormatVersion, c.FormatVersion),
 			Partition:     firstSet(qualified.Layout.Partition, bare.Layout.Partition),

@@ -35,7 +35,7 @@ func readFile(path string) (section, error) {
 		return section{}, fmt.Errorf("%s: %w", path, err)
 	}
 	valid := slices.Concat(namesOf(pipelineSettings), namesOf(targetSettings), []string{tableKey})
-	return readSection(path, root, valid, nil)
+	return readSection(path, root, valid)
 }
 
 // parseYAML gives nil for a file without content.
@@ -67,14 +67,14 @@ func syntaxError(err error) error {
 	return fmt.Errorf("not valid YAML: %s (save as UTF-8, indent with spaces, and quote a value that starts with * or has ${...} inside [ ])", message)
 }
 
-func readSection(path string, node *yaml.Node, valid, planned []string) (section, error) {
+func readSection(path string, node *yaml.Node, valid []string) (section, error) {
 	s := section{path: path, entries: map[string]entry{}}
 	pairs, err := pairsOf(path, node)
 	if err != nil {
 		return s, err
 	}
 	for _, p := range pairs {
-		if err := s.checkKey(p.key.Value, valid, planned); err != nil {
+		if err := s.checkKey(p.key.Value, valid); err != nil {
 			return s, fmt.Errorf("%s: line %d: %w", path, p.key.Line, err)
 		}
 		s.entries[p.key.Value] = entry{line: p.key.Line, value: p.value}
@@ -82,12 +82,10 @@ func readSection(path string, node *yaml.Node, valid, planned []string) (section
 	return s, nil
 }
 
-func (s section) checkKey(key string, valid, planned []string) error {
+func (s section) checkKey(key string, valid []string) error {
 	switch {
 	case s.has(key):
 		return fmt.Errorf("key %q is already set on line %d; remove one", key, s.entries[key].line)
-	case slices.Contains(planned, key):
-		return fmt.Errorf("key %q is not supported yet; remove it", key)
 	case slices.Contains(valid, key):
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/berglift/berglift/mapping"
 )
 
 const configName = "config"
@@ -43,6 +45,9 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 		return Config{}, err
 	}
 	if cfg.perTable, err = given.file.tableEntries(); err != nil {
+		return Config{}, err
+	}
+	if err := cfg.checkMaskKey(); err != nil {
 		return Config{}, err
 	}
 	if cfg.Source == "" {
@@ -128,7 +133,7 @@ func (l layers) lookUp(name string, list bool) (texts []string, origin string, e
 	}
 }
 
-func resolve[T Config | Target | TableSettings](given layers, settings []setting[T]) (T, error) {
+func resolve[T Config | Target | TableSettings | mapping.Rule](given layers, settings []setting[T]) (T, error) {
 	var result T
 	for _, s := range settings {
 		texts, origin, err := given.lookUp(s.name, s.list != nil)

@@ -130,7 +130,6 @@ func TestMistakesAreNamedWithoutPasswords(t *testing.T) {
 		"warehouse: file://tmp/w":                      "three slashes",
 		"table: [a]":                                   `"tables"`,
 		"table:\n  a:\n    onwer: x":                   `line 3: unknown key "onwer"; the nearest valid name is "owner"`,
-		"table:\n  a:\n    exclude-columns: [x]":       "not supported yet",
 		"table:\n  a:\n    format-version: 4":          "line 3: format-version:",
 		"table:\n  a:\n  '\"a\"':":                     "already set on line 2",
 		"table:\n  a*:":                                "glob",

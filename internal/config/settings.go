@@ -1,7 +1,9 @@
 package config
 
+import "github.com/berglift/berglift/mapping"
+
 // setting is the one declaration behind a flag, a variable and a YAML key.
-type setting[T Config | Target | TableSettings] struct {
+type setting[T Config | Target | TableSettings | mapping.Rule] struct {
 	name string
 	// fallback is the default, written as a user would write it.
 	fallback string
@@ -91,6 +93,10 @@ var pipelineSettings = append([]setting[Config]{
 		one: func(c *Config, s string) (err error) { c.FormatVersion, err = parseFormatVersion(s); return err },
 	},
 	{
+		name: maskKeyName, usage: "`secret` for hashed columns; prefer the variable, since other users can read a command line",
+		one: func(c *Config, s string) (err error) { c.MaskKey, err = mapping.NewKey(s); return err },
+	},
+	{
 		name: "compaction", fallback: "on", usage: "whether to rewrite small and mostly deleted files: `on` or off",
 		one: func(c *Config, s string) (err error) { c.Compaction, err = parseSwitch(s); return err },
 	},
@@ -165,13 +171,17 @@ var tableSettings = []setting[TableSettings]{
 			return err
 		},
 	},
+	{
+		name: "include-columns",
+		list: func(t *TableSettings, s []string) (err error) { t.Rules.Include, err = parseColumns(s); return err },
+	},
+	{
+		name: "exclude-columns",
+		list: func(t *TableSettings, s []string) (err error) { t.Rules.Exclude, err = parseColumns(s); return err },
+	},
 }
 
-// plannedTableKeys are part of the interface, but not built. Ignoring one
-// could publish a column that was meant to be left out.
-var plannedTableKeys = []string{"exclude-columns"}
-
-func namesOf[T Config | Target | TableSettings](settings []setting[T]) []string {
+func namesOf[T Config | Target | TableSettings | mapping.Rule](settings []setting[T]) []string {
 	names := make([]string, len(settings))
 	for i, s := range settings {
 		names[i] = s.name

@@ -55,9 +55,13 @@ func parseTableKey(key string, earlierLines map[string]int) (Pattern, error) {
 }
 
 func readTableSettings(path string, node *yaml.Node) (TableSettings, error) {
-	keys, err := readSection(path, node, namesOf(tableSettings), plannedTableKeys)
+	keys, err := readSection(path, node, append(namesOf(tableSettings), columnsKey))
 	if err != nil {
 		return TableSettings{}, err
 	}
-	return resolve(layers{file: keys}, tableSettings)
+	settings, err := resolve(layers{file: keys}, tableSettings)
+	if err == nil {
+		settings.Rules.Columns, err = keys.columnRules()
+	}
+	return settings, err
 }

@@ -20,9 +20,10 @@ func Check(ctx context.Context, settings config.Config) []change.Finding {
 	defer source.Close()
 	findings, tables := source.Check(ctx)
 	if tables != nil {
-		for _, pattern := range unmatched(settings, tables) {
+		for _, pattern := range unmatched(settings, namesOf(tables)) {
 			findings = append(findings, change.Finding{Level: change.Unmet, Subject: pattern.String(), Message: absentCause, Fix: absentRemedy})
 		}
+		findings = append(findings, checkTableSettings(settings, tables)...)
 	}
 	findings = append(findings, disk.Check("data directory", settings.DataDir, "--data-dir"))
 	if len(settings.Kafka) > 0 {

@@ -36,11 +36,21 @@ func (p *pipeline) Show(ctx context.Context, table config.Pattern, rows int) (ap
 		Location: sample.Location, MetadataLocation: sample.MetadataLocation, Catalog: where.Catalog, Warehouse: where.Warehouse,
 		FormatVersion: sample.FormatVersion, SnapshotID: sample.SnapshotID, RowCount: sample.RowCount, Rows: sample.Rows,
 	}
+	layout := p.settings.Table(entry.Name).Layout
+	description.Excluded, description.Partition, description.Sort = entry.Schema.Excluded, spell(layout.Partition), spell(layout.Sort)
 	for i, column := range entry.Schema.Stored() {
 		description.Columns = append(description.Columns, api.Column{
 			Name: column.Name, SourceType: column.SourceType, IcebergType: column.Type.String(),
 			Required: column.Required, Key: slices.Contains(entry.Schema.Key, i),
+			SourceName: column.Renamed, Mask: string(column.Mask),
 		})
 	}
 	return description, nil
+}
+
+func spell[T fmt.Stringer](fields []T) (texts []string) {
+	for _, field := range fields {
+		texts = append(texts, field.String())
+	}
+	return texts
 }

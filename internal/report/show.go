@@ -25,7 +25,7 @@ func Show(d api.Description) string {
 }
 
 func facts(d api.Description) string {
-	return grid([][]string{
+	rows := [][]string{
 		{"Source table", d.Table},
 		{"Iceberg table", fmt.Sprintf("%s (format %d)", d.IcebergTable, d.FormatVersion)},
 		{"Catalog", d.Catalog},
@@ -33,7 +33,16 @@ func facts(d api.Description) string {
 		{"Metadata", d.MetadataLocation},
 		{"Snapshot", strconv.FormatInt(d.SnapshotID, 10)},
 		{"Rows", humanize.Comma(d.RowCount)},
-	})
+	}
+	addList := func(label string, items []string) {
+		if len(items) > 0 {
+			rows = append(rows, []string{label, strings.Join(items, ", ")})
+		}
+	}
+	addList("Partitioned by", d.Partition)
+	addList("Sorted by", d.Sort)
+	addList("Excluded columns", d.Excluded)
+	return grid(rows)
 }
 
 func columnRows(columns []api.Column) string {
@@ -45,6 +54,12 @@ func columnRows(columns []api.Column) string {
 		}
 		if c.Required {
 			notes = append(notes, "required")
+		}
+		if c.SourceName != "" {
+			notes = append(notes, "from "+c.SourceName)
+		}
+		if c.Mask != "" {
+			notes = append(notes, "masked: "+c.Mask)
 		}
 		rows = append(rows, []string{c.Name, c.SourceType, c.IcebergType, strings.Join(notes, ", ")})
 	}

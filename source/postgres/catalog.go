@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/berglift/berglift/mapping"
 )
 
 // The queries here take no lock on any table, so DDL never holds them up.
@@ -17,8 +19,8 @@ type class struct {
 	// Link changes whenever the partition is attached or detached.
 	Link string
 	// Born says that it was created as a partition, and so had no rows before.
-	Born                                 bool
-	Owned, Usable, Readable, RowSecurity bool
+	Born                       bool
+	Owned, Usable, RowSecurity bool
 }
 
 // ATTACH PARTITION rewrites the catalog row of every column, so one that still
@@ -30,7 +32,7 @@ const classesSQL = `
 	           SELECT FROM pg_attribute a JOIN pg_attribute t ON t.attrelid = a.attrelid AND t.attnum = -1
 	           WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount > 0 AND a.xmin = t.xmin AND a.cmin = t.cmin),
 	       pg_has_role(c.relowner, 'USAGE'), coalesce(has_schema_privilege(n.oid, 'USAGE'), false),
-	       coalesce(has_table_privilege(c.oid, 'SELECT'), false), c.relrowsecurity AND row_security_active(c.oid)
+	       c.relrowsecurity AND row_security_active(c.oid)
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 	LEFT JOIN pg_inherits i ON c.relispartition AND i.inhrelid = c.oid
 	WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
@@ -48,8 +50,9 @@ type attribute struct {
 	Generated string
 	Version   string
 	// Missing says that old rows take the column's value from the catalog.
-	Missing bool
-	Default uint32
+	Missing  bool
+	Default  uint32
+	Readable bool
 }
 
 // From version 18 a NOT NULL constraint may be NOT VALID.
@@ -57,7 +60,8 @@ const attributesSQL = `
 	SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod),
 	       a.attnotnull AND (a.attrelid, a.attnum) NOT IN (
 	           SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0),
-	       a.attgenerated::text, a.xmin::text, a.atthasmissing, coalesce(d.oid, 0)
+	       a.attgenerated::text, a.xmin::text, a.atthasmissing, coalesce(d.oid, 0),
+	       coalesce(has_column_privilege(a.attrelid, a.attnum, 'SELECT'), false)
 	FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
 	WHERE a.attrelid = ANY ($1) AND a.attnum > 0 AND NOT a.attisdropped
 	ORDER BY a.attrelid, a.attnum`
@@ -141,6 +145,7 @@ type catalog struct {
 	// publication is nil if it does not exist.
 	publication *publication
 	listings    []listing
+	bonds       mapping.Bonds
 
 	classes    []class
 	roots      []class
@@ -161,6 +166,9 @@ func (s *Source) readCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
 		return nil, err
 	}
 	if c.classes, err = collect[class](tx.Query(ctx, classesSQL)); err != nil {
+		return nil, err
+	}
+	if c.bonds, err = s.readBonds(ctx, tx); err != nil {
 		return nil, err
 	}
 	c.children = groupBy(c.classes, func(c class) uint32 { return c.Parent })

@@ -62,7 +62,7 @@ func (l *log) checkNewLabel(ctx context.Context, before *target) error {
 		return nil
 	}
 	if column := before.labels.stranger(t.labels); column >= 0 {
-		l.sink.Block(t.feed.Table.Name, fmt.Sprintf("its schema changed: an enum label of column %q was renamed", t.feed.Table.Schema.Columns[column].Name))
+		l.sink.Block(t.feed.Table.Name, fmt.Sprintf("its schema changed: an enum label of column %q was renamed", t.feed.Table.Schema.Columns[column].SourceName()))
 		return nil
 	}
 	return l.sink.Appended(ctx, t.feed)
@@ -72,12 +72,12 @@ func (l *log) checkNewLabel(ctx context.Context, before *target) error {
 type loggedRow struct {
 	*rowMessage
 	rows   *rowDecoder
-	layout []int
+	layout *layout
 	commit change.Commit
 }
 
 func (r loggedRow) appendAs(kind pglogrepl.MessageType, size int) error {
-	hasOld, hasNew := len(r.old) == len(r.layout), len(r.new) == len(r.layout)
+	hasOld, hasNew := len(r.old) == r.layout.width, len(r.new) == r.layout.width
 	switch {
 	case kind == pglogrepl.MessageTypeDelete && hasOld:
 		return r.appendOldKey(change.Delete)
@@ -110,7 +110,7 @@ func (r loggedRow) completeFromOld() {
 
 func (r loggedRow) keyChanged() bool {
 	for _, column := range r.rows.schema.Key {
-		if place := r.layout[column]; !bytes.Equal(r.old[place].data, r.new[place].data) {
+		if place := r.layout.places[column]; !bytes.Equal(r.old[place].data, r.new[place].data) {
 			return true
 		}
 	}
@@ -118,8 +118,10 @@ func (r loggedRow) keyChanged() bool {
 }
 
 func (r loggedRow) appendNew(op change.Op, size int) error {
-	for column, place := range r.layout {
-		if err := r.rows.append(column, r.new[place]); err != nil {
+	for column, place := range r.layout.places {
+		if place == unread {
+			r.rows.builder.Column(column).AppendNull()
+		} else if err := r.rows.append(column, r.new[place]); err != nil {
 			return err
 		}
 	}
@@ -129,7 +131,7 @@ func (r loggedRow) appendNew(op change.Op, size int) error {
 
 func (r loggedRow) appendOldKey(op change.Op) error {
 	size := 0
-	for column, place := range r.layout {
+	for column, place := range r.layout.places {
 		if !r.rows.isKey[column] {
 			r.rows.builder.Column(column).AppendNull()
 		} else if err := r.rows.append(column, r.old[place]); err != nil {

@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/change"
 )
 
 // Check lists the prerequisites of the server and of each selected table, and
-// returns the tables' names, or nil if it cannot read them. It changes nothing.
-func (s *Source) Check(ctx context.Context) (findings []change.Finding, tables []change.Name) {
+// returns the tables, or nil if it cannot read them. It changes nothing.
+func (s *Source) Check(ctx context.Context) (findings []change.Finding, tables []capture.Found) {
 	found, err := s.inspect(ctx)
 	if err != nil {
 		return []change.Finding{unmet("source", err.Error(), "correct --source or the PG* variables, and let this host in through pg_hba.conf")}, nil
@@ -70,18 +72,18 @@ func (s *Source) warnings(found server) (findings []change.Finding) {
 	return findings
 }
 
-func (s *Source) checkTables(ctx context.Context) (findings []change.Finding, tables []change.Name) {
+func (s *Source) checkTables(ctx context.Context) (findings []change.Finding, tables []capture.Found) {
 	current, err := s.refresh(ctx)
 	if err != nil {
 		return []change.Finding{unmet("source", err.Error(), "")}, nil
 	}
-	tables, fit := []change.Name{}, 0
+	tables, fit := []capture.Found{}, 0
 	for _, table := range current.tables {
-		tables = append(tables, table.Name)
+		tables = append(tables, table)
 		if cmp.Or(table.Unfit, table.Unreadable) == "" {
 			fit++
 		}
-		for _, cause := range []string{table.Unfit, table.Unreadable} {
+		for _, cause := range slices.Compact(slices.Concat([]string{table.Unfit}, current.faults[table.Name], []string{table.Unreadable})) {
 			if cause != "" {
 				findings = append(findings, splitRemedy(table.Name, cause))
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 	"github.com/berglift/berglift/source/postgres/codec"
 )
 
@@ -17,11 +18,16 @@ type rowDecoder struct {
 	isKey        []bool
 }
 
-func newRowDecoder(schema change.Schema, d definition, builder *change.Builder) *rowDecoder {
+func newRowDecoder(schema change.Schema, d definition, builder *change.Builder, key mapping.Key) *rowDecoder {
 	r := &rowDecoder{schema: schema, builder: builder, isKey: make([]bool, len(d.Columns))}
 	for i, column := range d.Columns {
-		r.binary = append(r.binary, column.Codec.BinaryDecoder(builder, i))
-		r.text = append(r.text, column.Codec.TextDecoder(builder, i))
+		var binary, text codec.Decoder
+		if add := mapping.NewAppender(builder, i, schema.Columns[i], key); add != nil {
+			binary, text = column.Codec.TextDecoders(add)
+		} else if !column.Unread {
+			binary, text = column.Codec.BinaryDecoder(builder, i), column.Codec.TextDecoder(builder, i)
+		}
+		r.binary, r.text = append(r.binary, binary), append(r.text, text)
 	}
 	for _, column := range schema.Key {
 		r.isKey[column] = true
@@ -47,7 +53,7 @@ func (r *rowDecoder) append(column int, v value) (err error) {
 		r.builder.Column(column).AppendNull()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read column %q: %w", r.schema.Columns[column].Name, err)
+		return fmt.Errorf("cannot read column %q: %w", r.schema.Columns[column].SourceName(), err)
 	}
 	return nil
 }

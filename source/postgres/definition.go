@@ -25,6 +25,9 @@ type definition struct {
 	Membership      string   `json:"membership"`
 	Shapes          []string `json:"shapes,omitempty"`
 	OperatorSchemas []string `json:"operator_schemas,omitempty"`
+	Guards          []guard  `json:"guards,omitempty"`
+	// MaskKey is the fingerprint of the key, if a column is hashed.
+	MaskKey string `json:"mask_key,omitempty"`
 }
 
 type column struct {
@@ -35,6 +38,8 @@ type column struct {
 	Codec    codec.Type `json:"codec"`
 	// Cast is the type to compare it as, where the declared one will not do.
 	Cast string `json:"cast,omitempty"`
+	// Unread says that it is masked to NULL.
+	Unread bool `json:"unread,omitempty"`
 
 	Version string `json:"version"`
 	Missing bool   `json:"missing,omitempty"`
@@ -75,14 +80,20 @@ func (d definition) family() (oids []uint32) {
 }
 
 func (d definition) binary() bool {
-	return !slices.ContainsFunc(d.Columns, func(c column) bool { return !c.Codec.Binary() })
+	return !slices.ContainsFunc(d.Columns, func(c column) bool { return !c.Codec.Binary() && !c.Unread })
 }
 
 // Compare implements capture.Source.
 func (s *Source) Compare(before, after change.Table) string {
 	was, is := definitionOf(before), definitionOf(after)
+	if cause := compareMappings(before.Schema, after.Schema, was, is); cause != "" {
+		return "its mapping changed: " + cause
+	}
 	if cause := compareColumns(before.Schema, after.Schema, was, is); cause != "" {
 		return "its schema changed: " + cause
+	}
+	if name := borrowedName(before.Schema, was, is); name != "" {
+		return fmt.Sprintf("its schema changed: column %q was altered along with an excluded or masked one, so they may have traded names", name)
 	}
 	if was.Uniqueness != 0 && is.Uniqueness != 0 && was.Uniqueness != is.Uniqueness {
 		return "its schema changed: its key was made anew, and may not have been unique meanwhile"
@@ -98,7 +109,7 @@ func (s *Source) Compare(before, after change.Table) string {
 	rewritten, cause := compareParts(was.Parts, is.Parts)
 	for i, old := range was.Columns {
 		if rewritten && old.altered(is.Columns[i]) {
-			return fmt.Sprintf("its schema changed: column %q was altered and the table rewritten", before.Schema.Columns[i].Name)
+			return fmt.Sprintf("its schema changed: column %q was altered and the table rewritten", before.Schema.Columns[i].SourceName())
 		}
 	}
 	return cause
@@ -107,19 +118,19 @@ func (s *Source) Compare(before, after change.Table) string {
 func compareColumns(before, after change.Schema, was, is definition) string {
 	for i, old := range before.Columns {
 		if i >= len(is.Columns) || is.Columns[i].Number != was.Columns[i].Number {
-			return fmt.Sprintf("column %q was dropped", old.Name)
+			return fmt.Sprintf("column %q was dropped", old.SourceName())
 		}
 		switch now := after.Columns[i]; {
-		case now.Name != old.Name:
-			return fmt.Sprintf("column %q was renamed to %q", old.Name, now.Name)
+		case now.SourceName() != old.SourceName():
+			return fmt.Sprintf("column %q was renamed to %q", old.SourceName(), now.SourceName())
 		case is.Columns[i].Type != was.Columns[i].Type || is.Columns[i].Modifier != was.Columns[i].Modifier:
-			return fmt.Sprintf("column %q went from %s to %s", old.Name, old.SourceType, now.SourceType)
+			return fmt.Sprintf("column %q went from %s to %s", old.SourceName(), old.SourceType, now.SourceType)
 		case old.Required && !now.Required:
-			return fmt.Sprintf("column %q may now be NULL", old.Name)
+			return fmt.Sprintf("column %q may now be NULL", old.SourceName())
 		}
 	}
 	if len(after.Columns) > len(before.Columns) {
-		return fmt.Sprintf("column %q was added", after.Columns[len(before.Columns)].Name)
+		return fmt.Sprintf("column %q was added", after.Columns[len(before.Columns)].SourceName())
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(before.Key)), slices.Sorted(slices.Values(after.Key))) {
 		return "it has another key"

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/berglift/berglift/change"
 )
 
 const excludeRemedy = "leave it out with --exclude-tables"
@@ -52,6 +50,9 @@ func (e examined) unfit(key uniqueIndex, published bool) string {
 			return cause
 		}
 	}
+	if len(e.plan.Faults) > 0 {
+		return e.plan.Faults[0]
+	}
 	return cmp.Or(e.unfitColumn(), e.unfitPublication(published))
 }
 
@@ -85,16 +86,27 @@ func (e examined) unfitColumn() string {
 	sendsGenerated := e.version >= generatedVersion && (e.publication == nil || e.publication.Generated)
 	for _, a := range e.attributes[e.root.OID] {
 		switch {
-		case slices.ContainsFunc(change.AddedColumns, func(c change.Column) bool { return strings.EqualFold(c.Name, a.Name) }):
-			return fmt.Sprintf("column %q has the name of a column that berglift adds; rename it, or %s", a.Name, excludeRemedy)
-		case a.Generated == "s" && !sendsGenerated && e.version >= generatedVersion:
+		case a.Generated == "" || a.Generated == "s" && sendsGenerated:
+		case !e.reads(a) && (e.version < generatedVersion || !e.identifies(a)):
+		case !e.reads(a):
+			return fmt.Sprintf("its replica identity has generated column %q, which the log leaves out, so publishing it would make updates fail; set REPLICA IDENTITY DEFAULT, or %s",
+				a.Name, excludeRemedy)
+		case a.Generated == "s" && e.version >= generatedVersion:
 			return fmt.Sprintf("the publication leaves out generated column %q; ALTER PUBLICATION %s SET (publish_generated_columns = stored)",
 				a.Name, quote(e.source.publication))
-		case a.Generated != "" && (a.Generated != "s" || !sendsGenerated):
-			return fmt.Sprintf("the log leaves out generated column %q (only stored ones are sent, from PostgreSQL 18); %s", a.Name, excludeRemedy)
+		default:
+			return fmt.Sprintf("the log leaves out generated column %q (only stored ones are sent, from PostgreSQL 18); put it in exclude-columns, or %s", a.Name, excludeRemedy)
 		}
 	}
 	return ""
+}
+
+// identifies reports whether a column is in the replica identity of any leaf.
+func (e examined) identifies(a attribute) bool {
+	return slices.ContainsFunc(e.family, func(member class) bool {
+		identity, _ := e.identity(member)
+		return member.Identity == identityFull || slices.Contains(identity.Columns, a.Name)
+	})
 }
 
 func (e examined) unfitPublication(published bool) string {
@@ -122,10 +134,18 @@ func (e examined) unfitPublication(published bool) string {
 // unreadable says why the table cannot be copied, and what to do.
 func (e examined) unreadable() string {
 	user := quote(e.user)
+	var denied []string
+	for _, a := range e.attributes[e.root.OID] {
+		if !a.Readable && e.reads(a) {
+			denied = append(denied, quote(a.Name))
+		}
+	}
 	switch {
 	case !e.root.Usable:
 		return fmt.Sprintf("the role may not use its schema; GRANT USAGE ON SCHEMA %s TO %s", quote(e.root.Schema), user)
-	case !e.root.Readable:
+	case len(denied) > 0 && len(e.plan.Protected) > 0:
+		return fmt.Sprintf("the role may not read it; GRANT SELECT (%s) ON %s TO %s", strings.Join(denied, ", "), quoteName(e.root.name()), user)
+	case len(denied) > 0:
 		return fmt.Sprintf("the role may not read it; GRANT SELECT ON %s TO %s", quoteName(e.root.name()), user)
 	case e.root.RowSecurity:
 		return fmt.Sprintf("row-level security would hide rows from the copy; ALTER ROLE %s BYPASSRLS, or %s", user, excludeRemedy)

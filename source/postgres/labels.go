@@ -21,8 +21,11 @@ type labelGuard struct {
 
 type labelGuards []labelGuard
 
-func newLabelGuards(d definition, rows *change.Builder) (guards labelGuards) {
+func newLabelGuards(schema change.Schema, d definition, rows *change.Builder) (guards labelGuards) {
 	for i, column := range d.Columns {
+		if column.Codec.Array && !schema.Columns[i].Type.List {
+			continue // its cells are whole arrays, not labels
+		}
 		builder := rows.Column(i)
 		if list, ok := builder.(*array.ListBuilder); ok {
 			builder = list.ValueBuilder()

@@ -207,6 +207,7 @@ func (l *log) review(current *survey) error {
 		return fmt.Errorf("%w: a table has a type that needs the text format", capture.ErrReconnect)
 	}
 	l.reviewed = current
+	l.sink.Bound(current.bonds)
 	l.sink.Surveyed(current.tables)
 	return nil
 }

@@ -41,7 +41,7 @@ func (s *Source) Open(ctx context.Context, at change.Position, tables []change.T
 	if err != nil {
 		return nil, fmt.Errorf("start reading slot %s: %w", s.slot, err)
 	}
-	return &log{source: s, stream: stream, binary: binary, position: start, doubted: doubted, routes: newRoutes()}, nil
+	return &log{source: s, stream: stream, binary: binary, position: start, doubted: doubted, routes: newRoutes(s.config.Mapping.Key)}, nil
 }
 
 // establish makes what is missing of our publication and slot, and returns the

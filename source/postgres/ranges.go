@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,7 +46,7 @@ func (q *selection) keyList(expression func(place, column int) string, suffix st
 }
 
 func (q *selection) key(suffix string) string {
-	return q.keyList(func(_, column int) string { return quote(q.table.Schema.Columns[column].Name) }, suffix)
+	return q.keyList(func(_, column int) string { return quote(q.table.Schema.Columns[column].SourceName()) }, suffix)
 }
 
 // bind adds a key as parameters.
@@ -82,8 +83,12 @@ func (s *Source) query(ctx context.Context, q *selection, sql string, formats []
 	}
 	// A sequential scan would read the whole table for each range.
 	begin := "BEGIN READ ONLY; SET LOCAL enable_seqscan = off; SET LOCAL search_path = " + strings.Join(path, ", ")
-	if err := conn.Exec(ctx, begin).Close(); err != nil {
+	results, err := conn.Exec(ctx, begin+"; "+q.pin()).ReadAll()
+	if err != nil {
 		return err
+	}
+	if len(results[len(results)-1].Rows) == 0 {
+		return errors.New("the table or one of its columns was renamed, dropped or replaced")
 	}
 	if err := eachRow(conn.ExecParams(ctx, sql, q.parameters, nil, nil, formats), visit); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 )
 
 // routes leads from the relations that the log names to the followed tables.
@@ -17,7 +18,8 @@ type routes struct {
 	followed  map[change.Name]*target
 	// owners names the followed tables that a relation's rows belong to. One that
 	// has become a partition has two, until it is retired under its own name.
-	owners map[uint32][]change.Name
+	owners  map[uint32][]change.Name
+	maskKey mapping.Key
 }
 
 // target is a followed table.
@@ -27,20 +29,28 @@ type target struct {
 	rows       *rowDecoder
 	labels     labelGuards
 	leaves     int
-	// layouts says, by leaf, where each column is in its tuples.
-	layouts map[uint32][]int
+	layouts    map[uint32]*layout
 }
 
-func newRoutes() routes {
-	return routes{announced: map[uint32]*pglogrepl.RelationMessage{}, followed: map[change.Name]*target{}, owners: map[uint32][]change.Name{}}
+// layout says where each column is in the tuples of one leaf.
+type layout struct {
+	// places has unread for a column that is masked to NULL.
+	places []int
+	width  int
+}
+
+const unread = -1
+
+func newRoutes(maskKey mapping.Key) routes {
+	return routes{maskKey: maskKey, announced: map[uint32]*pglogrepl.RelationMessage{}, followed: map[change.Name]*target{}, owners: map[uint32][]change.Name{}}
 }
 
 // Follow implements capture.Log.
 func (r routes) Follow(feed *capture.Feed) {
 	r.Unfollow(feed.Table.Name)
-	t := &target{feed: feed, definition: definitionOf(feed.Table), layouts: map[uint32][]int{}}
-	t.rows = newRowDecoder(feed.Table.Schema, t.definition, feed.Rows)
-	t.labels = newLabelGuards(t.definition, feed.Rows)
+	t := &target{feed: feed, definition: definitionOf(feed.Table), layouts: map[uint32]*layout{}}
+	t.rows = newRowDecoder(feed.Table.Schema, t.definition, feed.Rows, r.maskKey)
+	t.labels = newLabelGuards(feed.Table.Schema, t.definition, feed.Rows)
 	r.followed[feed.Table.Name] = t
 	for _, part := range t.definition.Parts {
 		if part.Filenode != 0 {
@@ -70,37 +80,51 @@ func (r routes) announce(relation *pglogrepl.RelationMessage) {
 
 // layout checks the columns that the log announced for a leaf against the
 // table's. A partition may have them in an order of its own.
-func (r routes) layout(t *target, leaf uint32) ([]int, error) {
-	if layout := t.layouts[leaf]; layout != nil {
-		return layout, nil
+func (r routes) layout(t *target, leaf uint32) (*layout, error) {
+	if known := t.layouts[leaf]; known != nil {
+		return known, nil
 	}
-	relation, schema := r.announced[leaf], t.feed.Table.Schema
-	if relation == nil || len(relation.Columns) != len(schema.Columns) {
+	relation := r.announced[leaf]
+	if relation == nil || len(relation.Columns) != len(t.definition.Columns) && len(t.definition.Guards) == 0 {
 		return nil, errors.New("its schema changed: the log has rows with other columns")
 	}
-	layout := make([]int, len(schema.Columns))
-	for place, logged := range relation.Columns {
-		column := columnIndex(schema, logged.Name)
-		if column < 0 || t.definition.Columns[column].Type != logged.DataType || t.definition.Columns[column].Modifier != logged.TypeModifier {
-			return nil, fmt.Errorf("its schema changed: the log has rows with another column %q", logged.Name)
-		}
-		layout[column] = place
+	places, err := t.placesIn(relation)
+	if err != nil {
+		return nil, err
 	}
-	if !t.identifiedByKey(relation, layout) {
+	if !t.identifiedByKey(relation, places) {
 		return nil, errors.New("its schema changed: the log has rows from a time when its replica identity was not its key")
 	}
-	t.layouts[leaf] = layout
-	return layout, nil
+	t.layouts[leaf] = &layout{places: places, width: len(relation.Columns)}
+	return t.layouts[leaf], nil
+}
+
+func (t *target) placesIn(relation *pglogrepl.RelationMessage) ([]int, error) {
+	places := slices.Repeat([]int{unread}, len(t.definition.Columns))
+	for i, column := range t.definition.Columns {
+		if column.Unread {
+			continue
+		}
+		name := t.feed.Table.Schema.Columns[i].SourceName()
+		places[i] = slices.IndexFunc(relation.Columns, func(logged *pglogrepl.RelationMessageColumn) bool {
+			return logged.Name == name && logged.DataType == column.Type && logged.TypeModifier == column.Modifier
+		})
+		if places[i] < 0 {
+			return nil, fmt.Errorf("its schema changed: the log has rows with another column in place of %q", name)
+		}
+	}
+	return places, nil
 }
 
 // identifiedByKey also refuses an identity that is wider than the key, under
 // which two rows may have shared a key. Where it may be wider, the definition's
 // Uniqueness covers that.
-func (t *target) identifiedByKey(relation *pglogrepl.RelationMessage, layout []int) bool {
+func (t *target) identifiedByKey(relation *pglogrepl.RelationMessage, places []int) bool {
 	const partOfIdentity = 1
 	mayBeWider := string(relation.ReplicaIdentity) == identityFull || t.definition.partitioned()
-	for column, place := range layout {
-		identifies, isKey := relation.Columns[place].Flags&partOfIdentity != 0, t.rows.isKey[column]
+	for place, logged := range relation.Columns {
+		column := slices.Index(places, place)
+		identifies, isKey := logged.Flags&partOfIdentity != 0, column >= 0 && t.rows.isKey[column]
 		if isKey && !identifies || identifies && !isKey && !mayBeWider {
 			return false
 		}

@@ -19,7 +19,7 @@ func feedOf(name string, leaves ...uint32) *capture.Feed {
 func TestTableThatBecameAPartitionLeavesItsRowsToTheRoot(t *testing.T) {
 	root, attached := feedOf("root", 1, 2), feedOf("attached", 2)
 	for _, order := range [][]*capture.Feed{{root, attached}, {attached, root}, {root, attached, root}} {
-		r := newRoutes()
+		r := newRoutes(s.config.Mapping.Key)
 		for _, feed := range order {
 			r.Follow(feed)
 		}

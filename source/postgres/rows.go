@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 )
 
 const (
@@ -46,7 +47,9 @@ func (q *selection) edgeOf(keys change.Keys, row int) (edge change.Edge, err err
 	originals, err := change.OriginalsAt(keys.Originals, row)
 	for place, column := range q.table.Schema.Key {
 		text, kept := originals[q.table.Schema.Columns[column].Name]
-		if !kept {
+		if !kept && q.table.Schema.Columns[column].Converted {
+			text = mapping.KeyText(keys.Columns[place], row)
+		} else if !kept {
 			text = q.definition.Columns[column].Codec.Literal(keys.Columns[place], row)
 		}
 		edge = append(edge, text)
@@ -58,7 +61,7 @@ func (q *selection) edgeOf(keys change.Keys, row int) (edge change.Edge, err err
 // a query can choose by column.
 func (s *Source) readRows(ctx context.Context, q *selection, where string, commit change.Commit, emit func(change.Batch) error) error {
 	builder := change.NewBuilder(q.table.Schema)
-	rows := newRowDecoder(q.table.Schema, q.definition, builder)
+	rows := newRowDecoder(q.table.Schema, q.definition, builder, s.config.Mapping.Key)
 	var names []string
 	var formats []int16
 	var forms []byte
@@ -67,7 +70,11 @@ func (s *Source) readRows(ctx context.Context, q *selection, where string, commi
 		if column.Codec.Binary() {
 			format, form = pgtype.BinaryFormatCode, binaryValue
 		}
-		names, formats, forms = append(names, quote(q.table.Schema.Columns[i].Name)), append(formats, format), append(forms, form)
+		name := quote(q.table.Schema.Columns[i].SourceName())
+		if column.Unread {
+			name = "NULL"
+		}
+		names, formats, forms = append(names, name), append(formats, format), append(forms, form)
 	}
 	err := s.query(ctx, q, "SELECT "+strings.Join(names, ", ")+q.from()+where, formats, func(values [][]byte) error {
 		size := 0

@@ -26,6 +26,7 @@ import (
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/change"
 	"github.com/berglift/berglift/internal/slug"
+	"github.com/berglift/berglift/mapping"
 	"github.com/berglift/berglift/source/postgres/codec"
 )
 
@@ -46,6 +47,7 @@ type Config struct {
 	// Slot and Publication name ones that a DBA made. Empty ones are ours.
 	Slot, Publication string
 	Selects           func(change.Name) bool
+	Mapping           mapping.Settings
 	// Readers is how many ranges are read at once.
 	Readers int
 	Logger  *slog.Logger
@@ -69,6 +71,7 @@ type Source struct {
 	latest    atomic.Pointer[survey]
 	// vacant remembers which attached partitions were empty when first seen.
 	vacant map[attachment]bool
+	bonds  mapping.Bonds
 
 	mu sync.Mutex
 	// reads ends when the server stops answering, and is then replaced.

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 	"github.com/berglift/berglift/source/postgres/codec"
 )
 
@@ -25,6 +27,9 @@ type survey struct {
 	surplus []change.Name
 	// binary says that every fit table can be read in the binary format.
 	binary bool
+	// faults are, by table, the settings that do not suit it.
+	faults map[change.Name][]string
+	bonds  string
 }
 
 // refresh reads the catalog. Surveys take turns, so latest never goes back.
@@ -73,19 +78,22 @@ func (s *Source) noteVacant(ctx context.Context, c *catalog) error {
 }
 
 func (s *Source) interpret(c *catalog) *survey {
-	current := &survey{version: c.version, snapshot: c.snapshot, binary: true}
+	current := &survey{version: c.version, snapshot: c.snapshot, binary: true, faults: map[change.Name][]string{}}
 	if c.publication != nil {
 		current.publication = c.publication.OID
 	}
 	byTable := groupBy(c.listings, func(l listing) uint32 { return l.Table })
-	fit := map[uint32]bool{}
+	fit, binder := map[uint32]bool{}, s.newBinder(c)
 	for _, root := range c.roots {
 		table := examined{source: s, catalog: c, listings: byTable, root: root, family: c.family(root)}
+		table.plan = binder.Bind(table.unmapped(table.key()))
+		current.faults[root.name()] = table.plan.Faults
 		found, d := table.describe()
 		current.tables = append(current.tables, found)
 		fit[root.OID] = found.Unfit == ""
 		current.binary = current.binary && (found.Unfit != "" || d.binary())
 	}
+	s.bonds, current.bonds = binder.Bonds(), binder.Bonds().Encode()
 	for _, table := range c.classes {
 		if len(byTable[table.OID]) > 0 && !fit[table.OID] {
 			current.surplus = append(current.surplus, table.name())
@@ -104,42 +112,25 @@ type examined struct {
 	listings map[uint32][]listing
 	root     class
 	family   []class
+	plan     mapping.Plan
 }
 
 func (e examined) describe() (capture.Found, definition) {
-	found := capture.Found{Table: change.Table{Name: e.root.name(), ID: strconv.FormatUint(uint64(e.root.OID), 10)}}
+	found := capture.Found{Table: change.Table{Name: e.root.name(), ID: e.root.id(), Schema: e.plan.Schema}}
 	d := definition{Membership: e.membership()}
-	for _, a := range e.attributes[e.root.OID] {
-		resolved := e.resolve(a.Type, a.Modifier)
-		found.Schema.Columns = append(found.Schema.Columns,
-			change.Column{Name: a.Name, Type: resolved.Lake(), Required: a.NotNull && resolved.Total(), SourceType: a.TypeName})
-		d.Columns = append(d.Columns, column{
-			Number: a.Number, Type: a.Type, Modifier: a.Modifier, Codec: resolved, Cast: e.cast(a.Type),
-			Version: a.Version, Missing: a.Missing, Default: a.Default,
-		})
-		d.Shapes = e.appendShapes(d.Shapes, a.Type)
-	}
-	slices.Sort(d.Shapes)
-	d.Shapes = slices.Compact(d.Shapes)
+	e.defineColumns(&d)
 	for _, member := range e.family {
 		stay := attachment{member.OID, member.Link}
 		d.Parts = append(d.Parts, part{attachment: stay, Filenode: member.Filenode, Fresh: member.Born || e.source.vacant[stay]})
 	}
 	key := e.key()
-	for _, name := range key.Columns {
-		found.Schema.Key = append(found.Schema.Key, columnIndex(found.Schema, name))
-	}
 	d.Key, d.OperatorSchemas = found.Schema.Key, key.OperatorSchemas
 	if e.root.Kind == "p" || e.root.Identity == identityFull {
 		d.Uniqueness = key.Constraint
 	}
 	found.Definition, found.Pending = d.encode(), d.Membership == ""
-	found.Unfit, found.Unreadable = e.unfit(key, d.Membership != ""), e.unreadable()
+	found.Unfit, found.Unreadable = e.unfit(key, d.Membership != ""), cmp.Or(e.unreadable(), e.plan.Suspect)
 	return found, d
-}
-
-func columnIndex(schema change.Schema, name string) int {
-	return slices.IndexFunc(schema.Columns, func(c change.Column) bool { return c.Name == name })
 }
 
 // membership is "" for a table that the publication does not cover.

@@ -94,7 +94,7 @@ func (t Type) binaryString(cells *array.BinaryBuilder) Decoder {
 	case pgtype.JSONBOID:
 		return exact(readJSONB, cells.Append)
 	}
-	return converted(t.element().print, cells)
+	return converted(t.element().print, cells.Append)
 }
 
 func (t Type) textElement(cells array.Builder, keep keeper) Decoder {
@@ -116,7 +116,7 @@ func (t Type) textElement(cells array.Builder, keep keeper) Decoder {
 	case *array.TimestampBuilder:
 		return timestamps(parseTimestamp, cells, keep)
 	case *array.BinaryBuilder:
-		return converted(parseBytea, cells)
+		return converted(parseBytea, cells.Append)
 	}
 	return verbatim(cells.(*array.StringBuilder).BinaryBuilder)
 }
@@ -141,14 +141,14 @@ func verbatim(cells *array.BinaryBuilder) Decoder {
 }
 
 // converted decodes a type whose cell is the bytes that convert appends.
-func converted(convert func(cell, value []byte) ([]byte, error), cells *array.BinaryBuilder) Decoder {
+func converted(convert func(cell, value []byte) ([]byte, error), add func([]byte)) Decoder {
 	var buffer scratch
 	return func(value []byte) error {
 		cell, err := convert(buffer, value)
 		if err != nil {
 			return err
 		}
-		cells.Append(cell)
+		add(cell)
 		buffer.recycle(cell)
 		return nil
 	}

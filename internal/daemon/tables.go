@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berglift/berglift/capture"
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/internal/config"
+	"github.com/berglift/berglift/lake"
+)
+
+// checkTableSettings holds the entries under table against the selected tables.
+// The source has already checked their columns.
+func checkTableSettings(settings config.Config, tables []capture.Found) (findings []change.Finding) {
+	unmet := func(table change.Name, message, fix string) {
+		findings = append(findings, change.Finding{Level: change.Unmet, Subject: table.String(), Message: message, Fix: fix})
+	}
+	targets := map[change.Name]change.Name{}
+	for _, table := range tables {
+		own := settings.Table(table.Name)
+		for _, err := range layoutErrors(own.Layout, table.Schema) {
+			unmet(table.Name, err.Error(), "correct its entry under table")
+		}
+		if other, taken := targets[own.Target]; taken {
+			unmet(table.Name, fmt.Sprintf("%s also goes to Iceberg table %s", other, own.Target), "give one of them another target")
+		}
+		targets[own.Target] = table.Name
+	}
+	for _, stray := range settings.Mapping().Strays(namesOf(tables)) {
+		finding := change.Finding{Level: change.Warning, Subject: stray.Name, Message: "its entry under table matches no selected table", Fix: "correct or remove the entry"}
+		if stray.Rules.Protects() {
+			finding.Level, finding.Message = change.Unmet, finding.Message+", so its masks and exclusions may miss"
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// layoutErrors adds the fields one by one, so that one mistake hides no other.
+func layoutErrors(layout change.Layout, schema change.Schema) (errs []error) {
+	var sound []change.PartitionField
+	for _, field := range layout.Partition {
+		tried := append(slices.Clip(sound), field)
+		if err := lake.CheckLayout(change.Layout{Partition: tried}, schema); err != nil {
+			errs = append(errs, err)
+		} else {
+			sound = tried
+		}
+	}
+	for _, field := range layout.Sort {
+		if err := lake.CheckLayout(change.Layout{Sort: []change.SortField{field}}, schema); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+func namesOf(tables []capture.Found) (names []change.Name) {
+	for _, table := range tables {
+		names = append(names, table.Name)
+	}
+	return names
+}

@@ -1,0 +1,152 @@
+package mapping
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/berglift/berglift/change"
+)
+
+// Bonds remembers which tables and columns a protective setting has applied
+// to, so that it goes on applying when they take other names. A bond lasts
+// while its setting and its column do. Bonds is stored, and never modified.
+type Bonds []tableBonds
+
+type tableBonds struct {
+	ID string `json:"id"`
+	// Parts are the partitions that the table has had. They hold its values.
+	Parts []string `json:"parts,omitempty"`
+	// Entries are the names under which it had protective rules.
+	Entries []change.Name `json:"entries"`
+	Columns []bond        `json:"columns,omitempty"`
+}
+
+// bond ties a column to the setting for column Setting of table Entry.
+type bond struct {
+	Entry   change.Name `json:"entry"`
+	Setting string      `json:"setting"`
+	ID      string      `json:"id"`
+	// Name is the column's latest, by which a partition finds its own.
+	Name string `json:"name"`
+}
+
+// Encode gives "" for no bonds.
+func (b Bonds) Encode() string {
+	if len(b) == 0 {
+		return ""
+	}
+	encoded, _ := json.Marshal(b) // strings always encode
+	return string(encoded)
+}
+
+// DecodeBonds undoes Encode.
+func DecodeBonds(encoded string) (b Bonds, err error) {
+	if encoded == "" {
+		return nil, nil
+	}
+	if err := json.Unmarshal([]byte(encoded), &b); err != nil {
+		return nil, fmt.Errorf("read which columns are excluded or masked: %w", err)
+	}
+	return b, nil
+}
+
+// IDs lists the tables and partitions that the bonds refer to.
+func (b Bonds) IDs() (ids []string) {
+	for _, table := range b {
+		ids = append(append(ids, table.ID), table.Parts...)
+	}
+	return ids
+}
+
+// Among drops what refers to tables other than the living.
+func (b Bonds) Among(living []string) (kept Bonds) {
+	exists := map[string]bool{}
+	for _, id := range living {
+		exists[id] = true
+	}
+	for _, table := range b {
+		table.Parts = slices.DeleteFunc(slices.Clone(table.Parts), func(id string) bool { return !exists[id] })
+		if exists[table.ID] || len(table.Parts) > 0 {
+			kept = append(kept, table)
+		}
+	}
+	return kept
+}
+
+// inherited gives the bonds that a table has, and those of a table that it was
+// a partition of, or that is now its partition.
+func (b Bonds) inherited(table Table) tableBonds {
+	own := tableBonds{ID: table.ID}
+	for _, known := range b {
+		same := known.ID == table.ID
+		if !same && !known.sharesRowsWith(table) {
+			continue
+		}
+		if same {
+			own.Parts = slices.Clone(known.Parts)
+		}
+		own.Entries = appendNew(own.Entries, known.Entries...)
+		for _, tie := range known.Columns {
+			at := slices.IndexFunc(table.Columns, func(c Column) bool { return same && c.ID == tie.ID || !same && c.Name == tie.Name })
+			if at >= 0 {
+				tie.ID, tie.Name = table.Columns[at].ID, table.Columns[at].Name
+				own.Columns = appendNew(own.Columns, tie)
+			}
+		}
+	}
+	return own
+}
+
+func (t tableBonds) sharesRowsWith(table Table) bool {
+	return slices.Contains(t.Parts, table.ID) || slices.Contains(table.Parts, t.ID) ||
+		slices.ContainsFunc(t.Parts, func(id string) bool { return slices.Contains(table.Parts, id) })
+}
+
+// renew ends the bonds whose setting is gone, and makes those that the settings
+// now call for.
+func (t *tableBonds) renew(table Table, rulesOf func(change.Name) Rules) {
+	t.Parts = appendNew(t.Parts, table.Parts...)
+	t.Entries = slices.DeleteFunc(appendNew(t.Entries, table.Name), func(entry change.Name) bool { return !rulesOf(entry).Protects() })
+	for _, entry := range t.Entries {
+		rules := rulesOf(entry)
+		// An included column that was renamed is unlisted only until that is mended.
+		whole, named := table.lacks(rules.Include) == "", rules.protectedNames()
+		for _, column := range table.Columns {
+			if whole || slices.Contains(named, column.Name) {
+				t.Columns = appendNew(t.Columns, bond{Entry: entry, Setting: column.Name, ID: column.ID, Name: column.Name})
+			}
+		}
+	}
+	own := rulesOf(table.Name)
+	t.Columns = slices.DeleteFunc(t.Columns, func(tie bond) bool {
+		return rulesOf(tie.Entry).protectionOf(tie.Setting) == unprotected || own.Columns[tie.Name].Release
+	})
+}
+
+// protectionOf gives the strictest that any setting or bond asks for.
+func (t tableBonds) protectionOf(table Table, column Column, rulesOf func(change.Name) Rules) protection {
+	own := rulesOf(table.Name)
+	strictest := own.protectionOf(column.Name)
+	if own.Columns[column.Name].Release {
+		return strictest
+	}
+	for _, entry := range t.Entries {
+		strictest = max(strictest, rulesOf(entry).protectionOf(column.Name))
+	}
+	for _, tie := range t.Columns {
+		if tie.ID == column.ID {
+			strictest = max(strictest, rulesOf(tie.Entry).protectionOf(tie.Setting))
+		}
+	}
+	return strictest
+}
+
+func appendNew[T string | change.Name | bond](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,162 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
+)
+
+// guard is an excluded or masked column.
+type guard struct {
+	Number  int16  `json:"number"`
+	Version string `json:"version"`
+}
+
+// Recall implements capture.Source.
+func (s *Source) Recall(bonds string) (err error) {
+	s.surveying.Lock()
+	defer s.surveying.Unlock()
+	s.bonds, err = mapping.DecodeBonds(bonds)
+	return err
+}
+
+// readBonds leaves out those of dropped tables. It cannot go by the catalog's
+// classes, which lack a partition while it is being detached.
+func (s *Source) readBonds(ctx context.Context, tx pgx.Tx) (mapping.Bonds, error) {
+	if len(s.bonds) == 0 {
+		return nil, nil
+	}
+	rows, _ := tx.Query(ctx, `SELECT oid::text FROM pg_class WHERE oid = ANY ($1::text[]::oid[])`, s.bonds.IDs())
+	living, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return s.bonds.Among(living), err
+}
+
+func (s *Source) newBinder(c *catalog) *mapping.Binder {
+	var names []change.Name
+	for _, table := range c.children[0] {
+		names = append(names, table.name())
+	}
+	return mapping.NewBinder(s.config.Mapping, c.bonds, names)
+}
+
+func (c class) id() string { return strconv.FormatUint(uint64(c.OID), 10) }
+
+// unmapped describes the table as it would be without settings.
+func (e examined) unmapped(key uniqueIndex) mapping.Table {
+	table := mapping.Table{Name: e.root.name(), ID: e.root.id(), Key: key.Columns}
+	for _, member := range e.family[1:] {
+		table.Parts = append(table.Parts, member.id())
+	}
+	for _, a := range e.attributes[e.root.OID] {
+		resolved := e.resolve(a.Type, a.Modifier)
+		table.Columns = append(table.Columns, mapping.Column{
+			Column: change.Column{Name: a.Name, Type: resolved.Lake(), Required: a.NotNull && resolved.Total(), SourceType: a.TypeName},
+			ID:     strconv.Itoa(int(a.Number)), NotNull: a.NotNull, Native: resolved.Native(),
+		})
+	}
+	return table
+}
+
+// defineColumns records how the planned columns are read.
+func (e examined) defineColumns(d *definition) {
+	attributes, key := e.attributes[e.root.OID], e.source.config.Mapping.Key
+	for i, origin := range e.plan.Origins {
+		a, mask := attributes[origin], e.plan.Schema.Columns[i].Mask
+		d.Columns = append(d.Columns, column{
+			Number: a.Number, Type: a.Type, Modifier: a.Modifier, Codec: e.resolve(a.Type, a.Modifier), Cast: e.cast(a.Type),
+			Version: a.Version, Missing: a.Missing, Default: a.Default, Unread: mask == change.MaskNull,
+		})
+		switch mask {
+		case change.MaskHash:
+			d.MaskKey, d.Shapes = key.Fingerprint(), append(d.Shapes, hashLabels(e.appendShapes(nil, a.Type), key)...)
+		case "":
+			d.Shapes = e.appendShapes(d.Shapes, a.Type)
+		}
+	}
+	slices.Sort(d.Shapes)
+	d.Shapes = slices.Compact(d.Shapes)
+	for _, place := range e.plan.Protected {
+		d.Guards = append(d.Guards, guard{Number: attributes[place].Number, Version: attributes[place].Version})
+	}
+}
+
+// hashLabels keeps an enum's labels, which are its values, out of the buffer.
+func hashLabels(shapes []string, key mapping.Key) []string {
+	for i, shape := range shapes {
+		if head, label, isLabel := strings.Cut(shape, "="); isLabel {
+			shapes[i] = head + "=" + key.Hash(label)
+		}
+	}
+	return shapes
+}
+
+// reads reports whether the column's values are needed.
+func (e examined) reads(a attribute) bool {
+	at := e.plan.Schema.FindSource(a.Name)
+	return at >= 0 && e.plan.Schema.Columns[at].Mask != change.MaskNull
+}
+
+func (d definition) find(number int16) int {
+	return slices.IndexFunc(d.Columns, func(c column) bool { return c.Number == number })
+}
+
+func (d definition) guards(number int16) bool {
+	return slices.ContainsFunc(d.Guards, func(g guard) bool { return g.Number == number })
+}
+
+// compareMappings finds what the settings, and not the source, have changed.
+func compareMappings(before, after change.Schema, was, is definition) string {
+	for i, old := range before.Columns {
+		switch at := is.find(was.Columns[i].Number); {
+		case at < 0 && is.guards(was.Columns[i].Number):
+			return fmt.Sprintf("column %q is now excluded", old.SourceName())
+		case at < 0 || after.Columns[at].SourceName() != old.SourceName() || after.Columns[at].SourceType != old.SourceType:
+		case mapping.Changed(old, after.Columns[at]) != "":
+			return mapping.Changed(old, after.Columns[at])
+		}
+	}
+	for i, now := range is.Columns {
+		if was.find(now.Number) < 0 && was.guards(now.Number) {
+			return fmt.Sprintf("column %q is no longer excluded", after.Columns[i].SourceName())
+		}
+	}
+	if was.MaskKey != is.MaskKey && was.MaskKey != "" && is.MaskKey != "" {
+		return "mask-key is not the key that its columns were hashed with (restore that one, unless this is meant)"
+	}
+	return ""
+}
+
+// borrowedName finds a column whose name a protected one may have had between
+// two readings. The log names columns and does not number them, so its rows
+// from that time would pass one off as the other. Both were altered if so.
+func borrowedName(schema change.Schema, was, is definition) string {
+	for i, old := range was.Columns {
+		if old.Version == is.Columns[i].Version || old.Unread {
+			continue
+		}
+		if slices.ContainsFunc(was.Guards, func(g guard) bool { return g.Number != old.Number && !slices.Contains(is.Guards, g) }) {
+			return schema.Columns[i].SourceName()
+		}
+	}
+	return ""
+}
+
+// pin gives statements that lock the table, and return a row if the names in
+// the query still mean the table and the columns that they did. Otherwise a
+// rename could make a copy read what is excluded or masked.
+func (q *selection) pin() string {
+	var columns []string
+	for i, column := range q.definition.Columns {
+		columns = append(columns, fmt.Sprintf("(%d, %s)", column.Number, quoteLiteral(q.table.Schema.Columns[i].SourceName())))
+	}
+	return fmt.Sprintf(`SELECT FROM ONLY %s LIMIT 0; SELECT FROM pg_attribute
+		WHERE attrelid = %d AND attrelid = %s::regclass AND (attnum, attname::text) IN (VALUES %s) HAVING count(*) = %d`,
+		quoteName(q.table.Name), q.definition.Parts[0].OID, quoteLiteral(quoteName(q.table.Name)), strings.Join(columns, ", "), len(columns))
+}
