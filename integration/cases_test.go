@@ -151,6 +151,20 @@ func (c caseRun) direct(step step) {
 		c.requireRows(args[0], args[1:], step.literals)
 	case "schema":
 		c.requireSchema(args[0], step.literals)
+	case "config":
+		c.configure(strings.Join(step.literals, "\n"))
+	case "wait":
+		c.wait(args...)
+	case "compare":
+		c.source = viewed(c.source, args)
+	case "filtered":
+		c.requireFiltered(args[0], args[1:])
+	case "ordered":
+		c.requireOrdered(args[0], args[1], args[2:])
+	case "format":
+		c.requireFormat(args[0], args[1])
+	case "nowhere":
+		c.requireNowhere(args)
 	case "no-reload":
 		c.requireNoReload()
 	default:

@@ -24,11 +24,13 @@ type TableRef struct {
 	Snapshot int64 `json:"snapshot"`
 }
 
-// Equal is a filter on a string, int or long column. It is pushed down, so wrong
-// column bounds show as missing rows.
+// Equal is a filter on a string, int or long column, or in Java on any but a
+// list. It is pushed down, so wrong column bounds show as missing rows.
 type Equal struct {
 	Column string `json:"column"`
 	Value  string `json:"value"`
+	// Absent asks Java for NULL instead.
+	Absent bool `json:"absent,omitempty"`
 }
 
 // Column is a top-level field of a table's schema.

@@ -38,6 +38,8 @@ type column struct {
 	Codec    codec.Type `json:"codec"`
 	// Cast is the type to compare it as, where the declared one will not do.
 	Cast string `json:"cast,omitempty"`
+	// Mapped repeats the schema's column, since a changed setting leaves no other trace.
+	Mapped string `json:"mapped,omitempty"`
 	// Unread says that it is masked to NULL.
 	Unread bool `json:"unread,omitempty"`
 

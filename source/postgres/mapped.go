@@ -71,7 +71,7 @@ func (e examined) defineColumns(d *definition) {
 		a, mask := attributes[origin], e.plan.Schema.Columns[i].Mask
 		d.Columns = append(d.Columns, column{
 			Number: a.Number, Type: a.Type, Modifier: a.Modifier, Codec: e.resolve(a.Type, a.Modifier), Cast: e.cast(a.Type),
-			Version: a.Version, Missing: a.Missing, Default: a.Default, Unread: mask == change.MaskNull,
+			Version: a.Version, Missing: a.Missing, Default: a.Default, Unread: mask == change.MaskNull, Mapped: mapping.Trace(e.plan.Schema.Columns[i]),
 		})
 		switch mask {
 		case change.MaskHash:

@@ -36,6 +36,21 @@ final class Cells {
     };
   }
 
+  /** Undoes text, giving what Iceberg's expressions take. */
+  static Object literal(Type type, String text) {
+    return switch (type.typeId()) {
+      case STRING, UUID -> text;
+      case BOOLEAN -> Boolean.valueOf(text);
+      case INTEGER, DATE -> Integer.valueOf(text);
+      case LONG, TIME, TIMESTAMP -> Long.valueOf(text);
+      case FLOAT -> Float.intBitsToFloat(HexFormat.fromHexDigits(text));
+      case DOUBLE -> Double.longBitsToDouble(HexFormat.fromHexDigitsToLong(text));
+      case DECIMAL -> new BigDecimal(text);
+      case BINARY -> ByteBuffer.wrap(HEX.parseHex(text));
+      default -> throw new IllegalArgumentException("cannot filter on type " + type);
+    };
+  }
+
   private static long micros(Object timestamp) {
     Instant instant =
         timestamp instanceof OffsetDateTime zoned

@@ -23,7 +23,7 @@ import org.apache.iceberg.util.SnapshotUtil;
 
 /** What can be asked of one table at one snapshot, where 0 means the head of main. */
 final class Queries {
-  record Equal(String column, String value) {}
+  record Equal(String column, String value, Boolean absent) {}
 
   record Column(String name, String type, boolean required, int id) {}
 
@@ -130,11 +130,9 @@ final class Queries {
   }
 
   private Expression expression(Equal equal) {
-    return switch (typeOf(equal.column()).typeId()) {
-      case STRING -> Expressions.equal(equal.column(), equal.value());
-      case INTEGER, LONG -> Expressions.equal(equal.column(), Long.parseLong(equal.value()));
-      default -> throw new IllegalArgumentException("cannot filter on column " + equal.column());
-    };
+    return Boolean.TRUE.equals(equal.absent())
+        ? Expressions.isNull(equal.column())
+        : Expressions.equal(equal.column(), Cells.literal(typeOf(equal.column()), equal.value()));
   }
 
   private BigDecimal zero(String column) {

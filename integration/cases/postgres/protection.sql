@@ -1,0 +1,106 @@
+-- No change of names lets an excluded or masked value out.
+-- @env BERGLIFT_MASK_KEY=kkkkkkkkkkkkkkkk
+-- @config
+-- | table:
+-- |   renamed: &excluded {exclude-columns: [ssn]}
+-- |   swapped: *excluded
+-- |   swapped_back: *excluded
+-- |   readded: *excluded
+-- |   moved: *excluded
+-- |   replaced: *excluded
+-- |   parted: *excluded
+-- |   copied: *excluded
+-- |   hashed: {columns: {ssn: {mask: hash}}}
+-- |   listed: {include-columns: [id, note]}
+CREATE PROCEDURE swap(t text) LANGUAGE plpgsql AS $$ BEGIN
+  EXECUTE format('ALTER TABLE %1$s RENAME ssn TO x; ALTER TABLE %1$s RENAME note TO ssn; ALTER TABLE %1$s RENAME x TO note', t);
+END $$;
+DO $$ DECLARE t text; BEGIN
+  FOREACH t IN ARRAY '{renamed,swapped,swapped_back,readded,moved,replaced,copied,hashed,listed}'::text[] LOOP
+    EXECUTE format('CREATE TABLE %1$s (id int PRIMARY KEY, note text, ssn text); INSERT INTO %1$s VALUES (1, ''PUBLIC'', ''SECRET'')', t);
+  END LOOP;
+END $$;
+CREATE TABLE parted (LIKE renamed INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TABLE detached PARTITION OF parted DEFAULT;
+INSERT INTO parted TABLE renamed;
+
+-- @start
+-- @wait
+-- @change
+ALTER TABLE renamed RENAME ssn TO tax;
+INSERT INTO renamed VALUES (2, 'PUBLIC', 'SECRET');
+
+CALL swap('swapped'); CALL swap('hashed'); CALL swap('listed');
+INSERT INTO swapped VALUES (2, 'PUBLIC', 'SECRET');
+INSERT INTO hashed VALUES (2, 'PUBLIC', 'SECRET');
+INSERT INTO listed VALUES (2, 'PUBLIC', 'SECRET');
+
+CALL swap('swapped_back');
+INSERT INTO swapped_back VALUES (2, 'PUBLIC', 'SECRET');
+CALL swap('swapped_back');
+
+ALTER TABLE readded DROP ssn, ADD ssn text;
+INSERT INTO readded VALUES (2, 'PUBLIC', 'SECRET');
+
+ALTER TABLE moved RENAME TO elsewhere;
+ALTER TABLE elsewhere RENAME ssn TO tax;
+INSERT INTO elsewhere VALUES (2, 'PUBLIC', 'SECRET');
+
+ALTER TABLE replaced RENAME TO retired;
+CREATE TABLE replaced (LIKE retired INCLUDING ALL);
+INSERT INTO replaced VALUES (2, 'PUBLIC', 'SECRET');
+
+ALTER TABLE parted DETACH PARTITION detached;
+
+CREATE TABLE copy (LIKE copied INCLUDING ALL);
+INSERT INTO copy TABLE copied;
+DROP TABLE copied;
+-- @blocked renamed its settings name column "ssn", which does not exist
+-- @blocked swapped column "note" is now excluded
+-- @blocked hashed column "note" was renamed to "ssn"
+-- @blocked listed column "note" is now excluded
+-- @blocked swapped_back may have traded names
+-- @blocked copy match no table, and would exclude or mask column "ssn"
+-- @stop
+-- @start
+-- @reload swapped swapped_back hashed listed
+-- @wait swapped swapped_back hashed listed readded elsewhere replaced retired detached
+-- @rows swapped id note ssn
+-- | 1
+-- | 2
+-- @rows swapped_back id note ssn
+-- | 1 | PUBLIC
+-- | 2 | PUBLIC
+-- @rows readded id note ssn
+-- | 1 | PUBLIC
+-- | 2 | PUBLIC
+-- @rows elsewhere id note tax
+-- | 1 | PUBLIC
+-- | 2 | PUBLIC
+-- @rows detached id note ssn
+-- | 1 | PUBLIC
+-- @nowhere SECRET
+
+-- Settings that are brought up to date take over, and another key is noticed.
+-- @stop
+-- @env BERGLIFT_MASK_KEY=another-secret-key
+-- @config
+-- | table:
+-- |   renamed: {exclude-columns: [tax]}
+-- |   swapped: {exclude-columns: [note]}
+-- |   hashed: {columns: {ssn: {mask: hash}}}
+-- |   readded: {exclude-columns: [ssn], columns: {note: {name: remark}}}
+-- | tables: renamed, swapped, hashed, readded
+-- @start
+-- @blocked swapped column "ssn" is no longer excluded
+-- @blocked hashed mask-key is not the key
+-- @blocked readded its mapping changed
+-- @reload swapped hashed readded
+-- @wait
+-- @rows swapped id note ssn
+-- | 1 | PUBLIC
+-- | 2 | PUBLIC
+-- @rows renamed id note tax
+-- | 1 | PUBLIC
+-- | 2 | PUBLIC
+-- @nowhere SECRET another-secret-key
