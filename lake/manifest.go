@@ -129,7 +129,8 @@ func (w *manifestWriter) close() error {
 	if err != nil {
 		return err
 	}
-	w.manifests = append(w.manifests, manifest)
+	partition := w.branch.table.version.PartitionSpecByID(w.kind.specID).PartitionType(w.branch.schema)
+	w.manifests = append(w.manifests, withSoundSummaries(manifest, partition))
 	return w.branch.table.files.WriteFile(w.location, w.content.Bytes())
 }
 

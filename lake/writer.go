@@ -152,6 +152,10 @@ func (w *Writer) open(sample []arrow.Array) (err error) {
 		parquet.WithDictionaryDefault(false),
 	}
 	for i, column := range sample {
+		// Java compares UUIDs as signed, and would skip files by their true bounds.
+		if column.DataType().ID() == arrow.FIXED_SIZE_BINARY {
+			options = append(options, parquet.WithStatsFor(w.arrowSchema.Field(i).Name, false))
+		}
 		if hasFewValues(column) {
 			options = append(options, parquet.WithDictionaryFor(w.arrowSchema.Field(i).Name, true))
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/change"
+	"github.com/berglift/berglift/mapping"
 )
 
 func feedOf(name string, leaves ...uint32) *capture.Feed {
@@ -19,7 +20,7 @@ func feedOf(name string, leaves ...uint32) *capture.Feed {
 func TestTableThatBecameAPartitionLeavesItsRowsToTheRoot(t *testing.T) {
 	root, attached := feedOf("root", 1, 2), feedOf("attached", 2)
 	for _, order := range [][]*capture.Feed{{root, attached}, {attached, root}, {root, attached, root}} {
-		r := newRoutes(s.config.Mapping.Key)
+		r := newRoutes(mapping.Key{})
 		for _, feed := range order {
 			r.Follow(feed)
 		}

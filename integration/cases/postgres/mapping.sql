@@ -60,6 +60,7 @@ INSERT INTO typed VALUES
 -- | f0000000-0000-0000-0000-00000000000a | 86399999999 | -1.50 | 100000000000000000000.0 | true | infinity | {{1},{2}} | NULL
 -- | NULL | NULL | NULL | NULL | NULL | 1960-01-02 | NULL | {"amount":"1.005","b":"2","f":"0.25","t":"24:00:00","u":"nope"}
 -- | NULL | 0 | NULL | NULL | false | 2000-01-01 | {} | {"amount":"1000","f":"NaN"}
+-- @filtered typed id u t amount
 -- @schema typed
 -- | id uuid required identifier
 -- | u uuid
