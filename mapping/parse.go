@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,7 +76,7 @@ func significand(text []byte) (digits []byte, exponent int, ok bool) {
 		text, exponent = text[:at], int(power)
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	all := append(whole[:len(whole):len(whole)], fraction...)
+	all := slices.Concat(whole, fraction)
 	if len(all) == 0 || bytes.ContainsFunc(all, func(r rune) bool { return r < '0' || r > '9' }) {
 		return nil, 0, false
 	}

@@ -63,6 +63,8 @@ func (s section) columnRules() (map[string]mapping.Rule, error) {
 		name, err := parseColumn(p.key.Value)
 		if _, repeated := rules[name]; repeated {
 			err = fmt.Errorf("column %q is already set; merge the two", name)
+		} else if isNull(p.value) {
+			err = fmt.Errorf("column %q has no settings; give it a name, type or mask, or remove it", name)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: line %d: %w", s.path, p.key.Line, err)

@@ -32,6 +32,7 @@ func TestMistakenTableSettingsNameTheirCause(t *testing.T) {
 		"partition: [day(at]":                    "parenthesis",
 		"partition: [a, a]":                      "listed twice",
 		"sort: [day(at)]":                        "expected a column",
+		"columns: {a: null}":                     "has no settings",
 		"include-columns: []":                    "the list is empty",
 		"columns: {a: {mask: hash}}":             "set BERGLIFT_MASK_KEY",
 		"columns: {a: {mask: }}":                 "write hash, null or none",
