@@ -96,8 +96,8 @@ func (w *manifestWriter) write(status iceberg.ManifestEntryStatus, entry iceberg
 
 func (w *manifestWriter) note(file *File, described iceberg.DataFile, from string) {
 	if w.kind.content == iceberg.ManifestContentDeletes {
-		others := slices.DeleteFunc(slices.Clone(file.deleteFiles), func(d deleteFile) bool { return d.manifest == from })
-		file.deleteFiles = append(others, newDeleteFile(w.location, described))
+		file.deleteFiles = slices.DeleteFunc(slices.Clone(file.deleteFiles), func(d deleteFile) bool { return d.manifest == from })
+		file.deleteFiles = append(file.deleteFiles, newDeleteFile(w.location, described))
 		return
 	}
 	if file.uncommitted != nil {
