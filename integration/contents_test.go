@@ -51,7 +51,7 @@ func (p *pipeline) requireContents(table string, want contents) {
 // ref names the head of a source table's Iceberg table.
 func (p *pipeline) ref(table string) testbed.TableRef {
 	schema, name := p.source.locate(table)
-	return testbed.TableRef{Catalog: p.Catalog(), Namespace: cmp.Or(p.namespace, schema), Name: name}
+	return testbed.TableRef{Catalog: cmp.Or(p.catalog, p.Catalog()), Properties: p.properties, Namespace: cmp.Or(p.namespace, schema), Name: name}
 }
 
 func (p *pipeline) rows(reader *testbed.Reader, table string, filter ...testbed.Equal) testbed.Table {

@@ -29,6 +29,8 @@ var (
 	sharedKafka = shared[*testbed.Kafka]{start: func() (*testbed.Kafka, error) {
 		return testbed.StartKafka(testbed.KafkaOptions{Guarded: true})
 	}}
+	bucket          = shared[*testbed.SeaweedFS]{start: testbed.StartSeaweedFS}
+	restCatalog     = shared[*testbed.JavaCatalog]{start: startRESTCatalog}
 	javaReader      = shared[*testbed.Reader]{start: testbed.StartJavaReader}
 	pyicebergReader = shared[*testbed.Reader]{start: testbed.StartPyIcebergReader}
 	sharedSpark     = shared[*testbed.Spark]{start: testbed.StartSpark}
@@ -36,7 +38,7 @@ var (
 
 func TestMain(m *testing.M) {
 	code := m.Run()
-	for _, resource := range []io.Closer{&sharedSpark, &pyicebergReader, &javaReader, &sharedKafka, &sharedPostgres, &binary} {
+	for _, resource := range []io.Closer{&sharedSpark, &pyicebergReader, &javaReader, &restCatalog, &bucket, &sharedKafka, &sharedPostgres, &binary} {
 		if err := resource.Close(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1
@@ -49,26 +51,39 @@ func TestMain(m *testing.M) {
 type shared[T io.Closer] struct {
 	start   func() (T, error)
 	once    sync.Once
-	started bool
+	running bool
 	value   T
 	err     error
 }
 
 func (s *shared[T]) get(t *testing.T) T {
 	t.Helper()
+	value, err := s.started()
+	must(t, err)
+	return value
+}
+
+func (s *shared[T]) started() (T, error) {
 	s.once.Do(func() {
 		s.value, s.err = s.start()
-		s.started = s.err == nil
+		s.running = s.err == nil
 	})
-	must(t, s.err)
-	return s.value
+	return s.value, s.err
 }
 
 func (s *shared[T]) Close() error {
-	if !s.started {
+	if !s.running {
 		return nil
 	}
 	return s.value.Close()
+}
+
+func startRESTCatalog() (*testbed.JavaCatalog, error) {
+	store, err := bucket.started()
+	if err != nil {
+		return nil, err
+	}
+	return testbed.StartJavaCatalog(testbed.JavaCatalogOptions{Warehouse: "s3://" + store.Bucket(), Properties: store.Properties()})
 }
 
 func buildBinary() (*rig.Binary, error) {

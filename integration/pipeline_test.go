@@ -30,6 +30,9 @@ type pipeline struct {
 	source source
 	// namespace is where to read tables, if not in their schema.
 	namespace string
+	// catalog and properties lead readers to a lake other than the embedded one.
+	catalog    string
+	properties map[string]string
 }
 
 // startPipeline runs a daemon on the source until the test ends.

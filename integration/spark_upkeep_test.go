@@ -135,7 +135,7 @@ func (p *pipeline) requireOrphansOnlyAreRemoved(tables []string) {
 }
 
 func (p *pipeline) tableDir(table string) string {
-	return filepath.Join(p.DataDir, "warehouse", "public", table)
+	return strings.TrimPrefix(p.described(table).Location, "file://")
 }
 
 func (p *pipeline) filesOf(table string) (files []string) {

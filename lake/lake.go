@@ -6,18 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/apache/iceberg-go"
-	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
-
-	"github.com/berglift/berglift/change"
 )
-
-// CatalogName is the name under which readers open the embedded catalog.
-const CatalogName = "berglift"
 
 var (
 	// ErrForeign means that a table is not ours to write.
@@ -27,34 +20,16 @@ var (
 	ErrChanged = errors.New("another program changed the Iceberg table")
 )
 
-// Config says where the lake is.
-type Config struct {
-	// Catalog is the path of a SQLite file or the URL of a REST catalog.
-	Catalog string
-	// Warehouse is the directory in which the embedded catalog puts tables. A
-	// REST catalog is told it, unless it is empty.
-	Warehouse string
-}
-
-// Remote reports whether the catalog is a service rather than a file.
-func (c Config) Remote() bool { return strings.Contains(c.Catalog, "://") }
-
 // version is a table's metadata at one moment.
 type version struct {
 	table.Metadata
 	location string
 }
 
-// store holds a table's files.
-type store interface {
-	iceio.WriteFileIO
-	iceio.ListableIO
-}
-
 // catalog moves tables from one version to the next. A missing table is
 // catalog.ErrNoSuchTable.
 type catalog interface {
-	load(ctx context.Context, id table.Identifier) (version, store, error)
+	load(ctx context.Context, id table.Identifier) (version, *store, error)
 	// current may return known, if that is still the latest.
 	current(ctx context.Context, id table.Identifier, known version) (version, error)
 	create(ctx context.Context, id table.Identifier, schema *iceberg.Schema, properties iceberg.Properties) error
@@ -85,14 +60,17 @@ func (l *Lake) connected(ctx context.Context) (_ catalog, err error) {
 	if l.catalog != nil {
 		return l.catalog, nil
 	}
-	open := openEmbedded
-	if l.config.Remote() {
-		open = openREST
+	var opened catalog
+	if kind := l.config.kind(); kind == sqliteKind || kind == postgresKind {
+		opened, err = openSQL(ctx, l.config)
+	} else {
+		opened, err = openRemote(ctx, l.config)
 	}
-	if l.catalog, err = open(ctx, l.config); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("open the catalog: %w", err)
 	}
-	return l.catalog, nil
+	l.catalog = opened
+	return opened, nil
 }
 
 // Close releases the catalog.
@@ -103,20 +81,4 @@ func (l *Lake) Close() error {
 		return nil
 	}
 	return l.catalog.close()
-}
-
-// Check reports whether the catalog and the warehouse can be used.
-func Check(ctx context.Context, config Config) []change.Finding {
-	if !config.Remote() {
-		return checkEmbedded(config)
-	}
-	catalog, err := openREST(ctx, config)
-	if err != nil {
-		return []change.Finding{{
-			Level: change.Unmet, Subject: "catalog", Message: err.Error(),
-			Fix: "give --catalog the base URL of an Iceberg REST catalog",
-		}}
-	}
-	_ = catalog.close()
-	return []change.Finding{{Level: change.Met, Subject: "catalog", Message: "the REST catalog answers"}}
 }

@@ -1,8 +1,10 @@
 package lake
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +17,15 @@ import (
 // localFiles is a warehouse on local disk. A file is durable once it is
 // closed, so the catalog never points at something that power loss can undo.
 type localFiles struct{}
+
+// iceberg-go writes the metadata of Glue and Hive tables itself, and its own
+// local files are never synced.
+func init() {
+	for _, scheme := range []string{"file", ""} {
+		iceio.Unregister(scheme)
+		iceio.Register(scheme, func(context.Context, *url.URL, map[string]string) (iceio.IO, error) { return localFiles{}, nil })
+	}
+}
 
 // Locations are not percent-encoded: engines read them literally.
 func localLocation(path string) string { return "file://" + path }

@@ -51,19 +51,19 @@ type Table struct {
 
 	catalog catalog
 	id      table.Identifier
-	files   store
+	files   *store
 	// These never change, so file writers may read them during a commit.
 	location, filePrefix string
 	version              version
 }
 
-// Load opens a table that pipeline created.
+// Load opens a table that pipeline created. Its files can be used until ctx ends.
 func (l *Lake) Load(ctx context.Context, name change.Name, pipeline string) (*Table, error) {
 	catalog, err := l.connected(ctx)
 	if err != nil {
 		return nil, err
 	}
-	id := table.Identifier{name.Schema, name.Table}
+	id := l.config.identifier(name)
 	current, files, err := catalog.load(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("load Iceberg table %s: %w", name, err)
@@ -98,7 +98,7 @@ func (l *Lake) Create(ctx context.Context, name change.Name, pipeline string, sc
 		return nil, err
 	}
 	first := deriveSchema(0, schema, iceberg.NewSchema(0), 0)
-	if err := catalog.create(ctx, table.Identifier{name.Schema, name.Table}, first, properties); err != nil {
+	if err := catalog.create(ctx, l.config.identifier(name), first, properties); err != nil {
 		return nil, fmt.Errorf("create Iceberg table %s: %w", name, err)
 	}
 	return l.Load(ctx, name, pipeline)

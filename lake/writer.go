@@ -198,8 +198,7 @@ func (w *Writer) finish() (iceberg.DataFile, error) {
 // does nothing after Finish.
 func (w *Writer) Abandon() {
 	if w.file != nil {
-		_ = w.file.Close()
-		_ = w.table.files.Remove(w.entry.FilePath)
+		w.table.files.abandon(w.file, w.entry.FilePath)
 	}
 }
 

@@ -34,10 +34,13 @@ type Description struct {
 	Name             string `json:"name"`
 	Location         string `json:"location"`
 	MetadataLocation string `json:"metadata_location"`
-	// Catalog is the path of a SQLite file or the URL of a REST catalog.
-	Catalog       string `json:"catalog"`
-	Warehouse     string `json:"warehouse"`
-	FormatVersion int    `json:"format_version"`
+	// Catalog is the path of a SQLite file or a URL.
+	Catalog     string `json:"catalog"`
+	CatalogName string `json:"catalog_name"`
+	// CatalogProperties holds keys only.
+	CatalogProperties []string `json:"catalog_properties,omitempty"`
+	Warehouse         string   `json:"warehouse"`
+	FormatVersion     int      `json:"format_version"`
 	// SnapshotID is a JSON string, since a double cannot hold it.
 	SnapshotID int64    `json:"snapshot_id,string"`
 	RowCount   int64    `json:"row_count"`

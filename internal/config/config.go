@@ -27,11 +27,14 @@ type Config struct {
 	Kafka []string
 	// cluster is the other Kafka settings; KafkaConfig completes it.
 	cluster kafka.Config
-	// Catalog is the absolute path of a SQLite file, the URL of a REST
-	// catalog, or empty for catalog.db in DataDir.
+	// Catalog is the absolute path of a SQLite file, the URL of another
+	// catalog, or empty for catalog.db in DataDir. It may hold a password.
 	Catalog string
-	// Warehouse is an absolute path, or empty for the default.
+	// Warehouse is an absolute path, a location in an object store, a name that
+	// a REST catalog knows, or empty for the default.
 	Warehouse string
+	// CatalogProperties are for the catalog and the stores. The values are secret.
+	CatalogProperties map[string]string
 	// Namespace is empty for the source's schema.
 	Namespace      string
 	CommitInterval time.Duration

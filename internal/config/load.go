@@ -25,7 +25,7 @@ func addFlags[T Config | Target](flags *pflag.FlagSet, settings []setting[T]) {
 	flags.SortFlags = false
 	flags.String(configName, "", "YAML `file` of settings")
 	for _, s := range settings {
-		if s.list != nil {
+		if s.one == nil {
 			flags.StringArray(s.name, nil, s.usage)
 		} else {
 			flags.String(s.name, s.fallback, s.usage)
@@ -49,6 +49,9 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 	}
 	if err := cfg.checkMaskKey(); err != nil {
 		return Config{}, err
+	}
+	if strings.HasPrefix(cfg.Catalog, "postgres") && cfg.Warehouse == "" {
+		return Config{}, errors.New("a postgres:// catalog needs --warehouse, such as s3://bucket/folder")
 	}
 	if cfg.Source == "" {
 		return Config{}, errors.New("no source: pass --source postgres://user@host/database, or set BERGLIFT_SOURCE, or source in the --config file")
@@ -136,6 +139,14 @@ func (l layers) lookUp(name string, list bool) (texts []string, origin string, e
 func resolve[T Config | Target | TableSettings | mapping.Rule](given layers, settings []setting[T]) (T, error) {
 	var result T
 	for _, s := range settings {
+		if s.pairs != nil {
+			values, origin, err := given.properties(s.name)
+			if err != nil {
+				return result, fmt.Errorf("%s: %w", origin, err)
+			}
+			s.pairs(&result, values)
+			continue
+		}
 		texts, origin, err := given.lookUp(s.name, s.list != nil)
 		if err == nil {
 			err = s.apply(&result, texts, given.layerOf(s.name))

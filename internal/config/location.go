@@ -69,27 +69,6 @@ func wellFormedQuery(query string) bool {
 	return true
 }
 
-func parseCatalog(text string) (string, error) {
-	switch scheme := schemeOf(text); scheme {
-	case "", "file":
-		return parseLocal(text)
-	case "sqlite":
-		return parseSQLite(text[len("sqlite:"):])
-	case "http", "https":
-		return parseREST(scheme, text)
-	case "glue", "thrift", "postgres", "postgresql":
-		return "", fmt.Errorf("%s:// catalogs are not supported yet; use a SQLite path or the http(s):// URL of a REST catalog", scheme)
-	}
-	return "", errors.New("expected a path, a sqlite:// URI or the http(s):// URL of a REST catalog")
-}
-
-func parseREST(scheme, text string) (string, error) {
-	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" {
-		return "", errMalformedURL
-	}
-	return normaliseURL(scheme, text)
-}
-
 // parseSQLite reads three or four slashes as an absolute path. PyIceberg reads
 // three as a relative one, so those that look relative are refused.
 func parseSQLite(rest string) (string, error) {
@@ -101,13 +80,6 @@ func parseSQLite(rest string) (string, error) {
 		return "", errors.New("this sqlite:/// path could be relative or absolute; give a plain path, or four slashes for an absolute one")
 	}
 	return parsePath(path)
-}
-
-func parseWarehouse(text string) (string, error) {
-	if scheme := schemeOf(text); scheme != "" && scheme != "file" {
-		return "", fmt.Errorf("%s:// warehouses are not supported yet; use a local path", scheme)
-	}
-	return parseLocal(text)
 }
 
 // parseLocal reads a path or a file: URI.

@@ -9,9 +9,10 @@ type setting[T Config | Target | TableSettings | mapping.Rule] struct {
 	fallback string
 	// usage puts the placeholder for the value in backquotes, for pflag.
 	usage string
-	// Exactly one of one and list is set.
-	one  func(into *T, text string) error
-	list func(into *T, items []string) error
+	// Exactly one of one, list and pairs is set.
+	one   func(into *T, text string) error
+	list  func(into *T, items []string) error
+	pairs func(into *T, values map[string]string)
 }
 
 const (
@@ -57,12 +58,16 @@ var pipelineSettings = append([]setting[Config]{
 		list: func(c *Config, s []string) (err error) { c.Kafka, err = parseBrokers(s); return err },
 	},
 	{
-		name: "catalog", usage: "path or sqlite:// `URI` of a SQL catalog, or http(s):// for REST (default DATA/catalog.db)",
+		name: "catalog", usage: "path or `URI` of the catalog: sqlite://, postgres://, http(s):// for REST, glue:// or thrift:// for Hive (default DATA/catalog.db)",
 		one: func(c *Config, s string) (err error) { c.Catalog, err = parseCatalog(s); return err },
 	},
 	{
-		name: "warehouse", usage: "path or file:// `URI` for the tables' files (default DATA/warehouse)",
-		one: func(c *Config, s string) (err error) { c.Warehouse, err = parseWarehouse(s); return err },
+		name: "warehouse", usage: "path or s3://, gs:// or abfss:// `URI` for the tables' files, or a REST catalog's name for it (default DATA/warehouse)",
+		one: func(c *Config, s string) (err error) { c.Warehouse, err = parseWarehouse(s, c.Catalog); return err },
+	},
+	{
+		name: "catalog-property", usage: "`key=value` for the catalog's or the store's client; may be repeated",
+		pairs: func(c *Config, p map[string]string) { c.CatalogProperties = p },
 	},
 	{
 		name: "namespace", usage: "Iceberg `namespace` for all tables (default the source's schema)",

@@ -29,5 +29,9 @@ func Check(ctx context.Context, settings config.Config) []change.Finding {
 	if len(settings.Kafka) > 0 {
 		findings = append(findings, kafka.Check(ctx, settings.KafkaConfig(source.Name()), kafka.Demand{Tables: len(tables), Bytes: settings.BufferLimit})...)
 	}
-	return append(findings, lake.Check(ctx, lakeConfig(settings))...)
+	var targets []change.Name
+	for _, table := range tables {
+		targets = append(targets, settings.Table(table).Target)
+	}
+	return append(findings, lake.Check(ctx, lakeConfig(settings), targets)...)
 }

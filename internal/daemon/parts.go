@@ -33,6 +33,7 @@ func newSource(settings config.Config, logger *slog.Logger) (*postgres.Source, e
 
 func lakeConfig(settings config.Config) lake.Config {
 	c := lake.Config{Catalog: cmp.Or(settings.Catalog, filepath.Join(settings.DataDir, "catalog.db")), Warehouse: settings.Warehouse}
+	c.Properties, c.Spool = settings.CatalogProperties, settings.DataDir
 	if !c.Remote() {
 		c.Warehouse = cmp.Or(c.Warehouse, filepath.Join(settings.DataDir, "warehouse"))
 	}

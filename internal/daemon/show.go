@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berglift/berglift/internal/api"
@@ -30,10 +31,12 @@ func (p *pipeline) Show(ctx context.Context, table config.Pattern, rows int) (ap
 	if err != nil && !errors.Is(err, lake.ErrNoTable) {
 		return api.Description{}, err
 	}
-	target, where := p.settings.Table(entry.Name).Target, lakeConfig(p.settings)
+	where := lakeConfig(p.settings)
+	target := where.Fold(p.settings.Table(entry.Name).Target)
 	description := api.Description{
 		Table: entry.Name.String(), IcebergTable: target.String(), Namespace: target.Schema, Name: target.Table,
 		Location: sample.Location, MetadataLocation: sample.MetadataLocation, Catalog: where.Catalog, Warehouse: where.Warehouse,
+		CatalogName: where.Name(), CatalogProperties: slices.Sorted(maps.Keys(where.Properties)),
 		FormatVersion: sample.FormatVersion, SnapshotID: sample.SnapshotID, RowCount: sample.RowCount, Rows: sample.Rows,
 	}
 	layout := p.settings.Table(entry.Name).Layout

@@ -84,21 +84,3 @@ func sampleRows(d api.Description) string {
 	}
 	return grid(rows)
 }
-
-// pyIceberg is not indented, so that it can be pasted. Python reads every
-// escape that %q writes, and a tuple keeps a dot inside a name.
-func pyIceberg(d api.Description) string {
-	// SQLAlchemy takes what follows three slashes as the path.
-	properties := fmt.Sprintf(`type="sql", uri=%q`, "sqlite:///"+d.Catalog)
-	if strings.HasPrefix(d.Catalog, "http://") || strings.HasPrefix(d.Catalog, "https://") {
-		properties = fmt.Sprintf(`type="rest", uri=%q`, d.Catalog)
-		if d.Warehouse != "" {
-			properties += fmt.Sprintf(", warehouse=%q", d.Warehouse)
-		}
-	}
-	return fmt.Sprintf(`from pyiceberg.catalog import load_catalog
-catalog = load_catalog("berglift", %s)
-table = catalog.load_table((%q, %q))
-print(table.scan(limit=10).to_arrow())
-`, properties, d.Namespace, d.Name)
-}

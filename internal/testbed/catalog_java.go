@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -45,6 +47,27 @@ func StartJavaCatalog(options JavaCatalogOptions) (_ *JavaCatalog, err error) {
 
 // URL is what --catalog and a TableRef take.
 func (c *JavaCatalog) URL() string { return "http://" + loopbackAddr(c.port) }
+
+// Register adds a table from its metadata file, so that the readers can open
+// one that another catalog keeps.
+func (c *JavaCatalog) Register(namespace, name, metadata string) error {
+	if _, err := c.post("", fmt.Sprintf(`{"namespace": [%q]}`, namespace)); err != nil {
+		return err
+	}
+	status, err := c.post("/"+namespace+"/register", fmt.Sprintf(`{"name": %q, "metadata-location": %q}`, name, metadata))
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("register %s: status %d", metadata, status)
+	}
+	return err
+}
+
+func (c *JavaCatalog) post(path, body string) (status int, err error) {
+	response, err := http.Post(c.URL()+"/v1/namespaces"+path, "application/json", strings.NewReader(body))
+	if err != nil {
+		return 0, err
+	}
+	return response.StatusCode, response.Body.Close()
+}
 
 // Close stops the server and removes its files.
 func (c *JavaCatalog) Close() error {

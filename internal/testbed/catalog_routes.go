@@ -17,6 +17,12 @@ type answer struct {
 	body   []byte
 }
 
+func (a answer) send(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(a.status)
+	_, _ = w.Write(a.body)
+}
+
 var done = answer{http.StatusOK, []byte("{}")}
 
 func failure(status int, message string) answer {
@@ -69,10 +75,7 @@ func (c *Catalog) routes() http.Handler {
 		"POST /v1/namespaces/{namespace}/tables/{table}": c.commit,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			a := handle(r)
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(a.status)
-			_, _ = w.Write(a.body)
+			handle(r).send(w)
 		})
 	}
 	return mux

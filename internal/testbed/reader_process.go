@@ -113,3 +113,19 @@ func (r *readerProcess) close() error {
 	}
 	return errors.Join(err, os.RemoveAll(r.dir))
 }
+
+// RunPython runs a program that may import PyIceberg, and returns its output.
+// env holds NAME=value pairs.
+func RunPython(program string, env ...string) (string, error) {
+	install, err := findTool("pyiceberg", "tools-readers")
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.Command(filepath.Join(install, "bin", "python"), "-E", "-c", program)
+	cmd.Env = append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("python: %w\n%s", err, out)
+	}
+	return string(out), nil
+}
