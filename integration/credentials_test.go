@@ -106,11 +106,6 @@ func TestCommitCostsFewRequestsWithBearerTokenOrSigV4(t *testing.T) {
 			if got := gateway.TakeCounts(); !maps.Equal(got, want) {
 				t.Errorf("one commit took %v, want %v", got, want)
 			}
-			p.source.exec("INSERT INTO t VALUES (100, 'x')")
-			p.wait()
-			t.Log("TMP insert only", gateway.TakeCounts())
-			time.Sleep(3 * time.Second)
-			t.Log("TMP idle", gateway.TakeCounts())
 			p.requireEqual()
 			requireContains(t, p.run(0, "check").Stdout, "can be listed and written")
 			p.requireDiscreet("t")
