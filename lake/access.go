@@ -29,7 +29,7 @@ func (a access) propertiesFor(location string) iceberg.Properties {
 			best = credential
 		}
 	}
-	properties := overlay(a.properties, best.Config)
+	properties := withDefaults(overlay(a.properties, best.Config))
 	maps.DeleteFunc(properties, func(key, _ string) bool {
 		family, _, _ := strings.Cut(key, ".")
 		return family != "s3" && family != "gcs" && family != "adls" && family != "client"

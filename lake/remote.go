@@ -109,7 +109,7 @@ func (r *remote) loadWithAccess(ctx context.Context, id table.Identifier) (curre
 		var told advice
 		issued := time.Now()
 		current, err = s.load(told.listen(ctx), id)
-		keys = access{properties: withDefaults(overlay(s.properties, told.Config)), vended: told.Credentials, issued: issued}
+		keys = access{properties: overlay(s.properties, told.Config), vended: told.Credentials, issued: issued}
 		return err
 	})
 	return current, keys, err

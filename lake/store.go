@@ -35,7 +35,7 @@ type store struct {
 
 // newStore uses the configured keys, or those that the environment has.
 func newStore(ctx context.Context, config Config, shared *buckets) *store {
-	return &store{ctx: ctx, config: config, buckets: shared, access: access{properties: withDefaults(config.Properties)}}
+	return &store{ctx: ctx, config: config, buckets: shared, access: access{properties: config.Properties}}
 }
 
 // client renews keys that are past half their life, or that failed has used.
