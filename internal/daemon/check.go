@@ -31,7 +31,7 @@ func Check(ctx context.Context, settings config.Config) []change.Finding {
 	}
 	var targets []change.Name
 	for _, table := range tables {
-		targets = append(targets, settings.Table(table).Target)
+		targets = append(targets, settings.Table(table.Name).Target)
 	}
 	return append(findings, lake.Check(ctx, lakeConfig(settings), targets)...)
 }
