@@ -33,14 +33,15 @@ var filters = []string{
 var sparkSpelling = strings.NewReplacer("TIMESTAMPTZ", "TIMESTAMP", "TIMESTAMP", "TIMESTAMP_NTZ", `'\x`, "X'", "[1]", "[0]",
 	"-0.25", "-0.25F", "0.125", "0.125D")
 
-func TestSparkReadsEveryLayoutAndItsPast(t *testing.T) {
+func TestSparkReadsEveryLayoutAndItsPastFromS3(t *testing.T) {
 	t.Parallel()
 	tables := []string{"plain2", "plain3", "split2", "split3"}
 	db := newDatabase(t)
 	for _, table := range tables {
 		db.exec(fill(everyType, table))
 	}
-	p := startPipeline(t, db, append(configFile(t, readLayouts), "--keep-snapshots", "2", "--compaction", "off")...)
+	p := onS3(t, db, restCatalog.get(t).URL(), append(configFile(t, readLayouts), "--keep-snapshots", "2", "--compaction", "off")...)
+	p.start()
 	p.wait()
 	const state = "SELECT concat(id, ':', coalesce(n, 99)) FROM public.$1 $2 ORDER BY id"
 	loaded := db.texts(fill(state, "plain3", ""))

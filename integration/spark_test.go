@@ -9,10 +9,12 @@ import (
 )
 
 // spark runs a statement on the pipeline's catalog, and gives each row as a line.
+// Tables are named as in the source.
 func (p *pipeline) spark(format string, args ...string) (lines []string) {
 	p.t.Helper()
-	statement := fill(format, args...)
-	rows, err := sharedSpark.get(p.t).SQL(p.ref("t"), statement)
+	ref := p.ref("t")
+	statement := strings.ReplaceAll(fill(format, args...), "public.", ref.Namespace+".")
+	rows, err := sharedSpark.get(p.t).SQL(ref, statement)
 	if err != nil {
 		p.t.Fatalf("%.4000s\nin: %.2000s", err, statement)
 	}
