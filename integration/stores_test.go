@@ -85,6 +85,7 @@ func TestTablesOnS3AreLoadedStreamedAndKeptSmall(t *testing.T) {
 			p := onS3(t, db, restCatalog.get(t).URL(), "--format-version", format, "--keep-snapshots", "3", "--restore-points", "0", "--delete-grace", "2s")
 			p.start()
 			p.requireReplicates()
+			p.requireSnippetWorks()
 			first := p.objects()
 			p.kill()
 			db.exec("INSERT INTO t VALUES (3, 'while it was down')")

@@ -61,7 +61,8 @@ func (r *remote) dropSession() {
 func (r *remote) connect(ctx context.Context) (_ *session, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.session == nil {
+	// Hive's client is not safe to share, and costs nothing to make.
+	if r.session == nil || r.config.kind() == hiveKind {
 		r.session, err = r.dial(ctx, r.config)
 	}
 	return r.session, err

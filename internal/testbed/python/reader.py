@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import NoSuchTableError
@@ -44,7 +45,8 @@ def database_url(catalog: str) -> str:
 def load_table(ref: TableRef) -> Table:
     name, properties = (ref["namespace"], ref["name"]), ref.get("properties", {})
     if ref["catalog"].startswith("http"):
-        return RestCatalog("berglift", uri=ref["catalog"], **properties).load_table(name)
+        service: Catalog = RestCatalog("berglift", uri=ref["catalog"], **properties)
+        return service.load_table(name)
     uri = database_url(ref["catalog"])
     catalog = SqlCatalog("berglift", uri=uri, init_catalog_tables="false", **properties)
     try:
