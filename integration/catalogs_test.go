@@ -33,7 +33,7 @@ func TestCatalogInPostgres(t *testing.T) {
 	p.start()
 	p.requireReplicates()
 	p.requireSnippetWorks("PGPASSWORD=" + password)
-	p.requireDiscreet("t")
+	p.requireDiscreet()
 
 	old := p.described("t").Location
 	home.exec("UPDATE iceberg_tables SET table_name = 'renamed'")
@@ -84,5 +84,5 @@ func requireFoldedNames(t *testing.T, catalog string, flags ...string) {
 		t.Errorf("the tables are called %q", names)
 	}
 	p.requireEqual("t", `"T"`)
-	p.requireDiscreet("t")
+	p.requireDiscreet()
 }

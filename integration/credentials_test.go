@@ -53,7 +53,7 @@ func TestKeysAndTokensAreRenewedAheadOfExpiry(t *testing.T) {
 				t.Errorf("no upload outlasted its key: %v", counts)
 			}
 			p.requireEqual()
-			p.requireDiscreet("t")
+			p.requireDiscreet()
 		})
 	}
 }
@@ -108,7 +108,7 @@ func TestCommitCostsFewRequestsWithBearerTokenOrSigV4(t *testing.T) {
 			}
 			p.requireEqual()
 			requireContains(t, p.run(0, "check").Stdout, "can be listed and written")
-			p.requireDiscreet("t")
+			p.requireDiscreet()
 		})
 	}
 }

@@ -45,7 +45,8 @@ func (p *pipeline) described(table string) (d api.Description) {
 
 // requireDiscreet looks for secrets in the log, in what commands print, and in
 // the table's properties.
-func (p *pipeline) requireDiscreet(table string) {
+func (p *pipeline) requireDiscreet() {
+	const table = "t"
 	p.t.Helper()
 	info, err := javaReader.get(p.t).Info(p.ref(table))
 	must(p.t, err)
@@ -130,5 +131,5 @@ func TestEmbeddedCatalogKeepsTablesOnS3(t *testing.T) {
 	p.wait()
 	p.requireEqual("wide")
 	p.requireSnippetWorks()
-	p.requireDiscreet("t")
+	p.requireDiscreet()
 }
