@@ -30,16 +30,16 @@ func (m *Merger) PlanIndexing() Chore {
 
 // PlanCompaction returns the compaction that is due, or nil. The branch must
 // have no uncommitted edit. A pipeline that is behind gets only what cannot wait.
-func (m *Merger) PlanCompaction(ctx context.Context, behind bool) (Chore, error) {
+func (m *Merger) PlanCompaction(behind bool) (Chore, error) {
 	p := thorough
 	if behind {
 		p = sparing
 	}
 	c := &compaction{branch: m.branch, old: p.choose(m.branch.Files())}
-	if len(c.old) == 0 {
+	if len(c.old) == 0 || !m.branch.Numbered() {
 		return nil, nil
 	}
-	if err := m.index.open(ctx); err != nil {
+	if err := m.index.open(); err != nil {
 		return nil, err
 	}
 	for _, file := range c.old {

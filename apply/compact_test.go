@@ -16,7 +16,7 @@ func TestCompactionKeepsRowsAndLineageWhileChangesGoOn(t *testing.T) {
 		must(r.t, r.branch.Publish(r.t.Context(), "published"))
 		for compactions := 0; compactions < 2; {
 			r.commit(h.advance(20))
-			chore, err := r.merger.PlanCompaction(r.t.Context(), false)
+			chore, err := r.merger.PlanCompaction(false)
 			if must(r.t, err); chore == nil {
 				continue
 			}
@@ -54,7 +54,7 @@ func TestCompactionComesToAnEnd(t *testing.T) {
 	}
 	before := len(r.branch.Files())
 	for round := 0; ; round++ {
-		chore, err := r.merger.PlanCompaction(t.Context(), false)
+		chore, err := r.merger.PlanCompaction(false)
 		if must(t, err); chore == nil {
 			break
 		} else if round > 3 {

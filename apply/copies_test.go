@@ -33,7 +33,7 @@ func (r *replica) copyWhileWriting(h *history) {
 	for key := range h.rows {
 		highest = max(highest, key)
 	}
-	must(r.t, r.merger.BeginLoad(r.t.Context()))
+	must(r.t, r.merger.BeginLoad())
 	const ranges = 4
 	width := highest/ranges + 1
 	for _, part := range r.random.Perm(ranges) {

@@ -27,13 +27,14 @@ type index struct {
 	schema change.Schema
 	dir    string
 	runs   []*run
-	// opened says that every file of the branch is in a run.
 	opened bool
+	// missing holds the files that are in no run yet.
+	missing []*lake.File
 }
 
-// open takes up the runs that are in dir, and builds those that are missing.
-// It waits for the first use, since most tables are idle.
-func (x *index) open(ctx context.Context) error {
+// open takes up the runs that are in dir. It waits for the first use, since
+// most tables are idle, and comes before any run is written.
+func (x *index) open() error {
 	if x.opened {
 		return nil
 	}
@@ -53,8 +54,18 @@ func (x *index) open(ctx context.Context) error {
 		x.runs = append(x.runs, r)
 	}
 	x.forgetDead()
-	missing := slices.DeleteFunc(slices.Clone(x.branch.Files()), func(file *lake.File) bool { return uncovered[idOf(file)] == nil })
+	x.missing = slices.DeleteFunc(slices.Clone(x.branch.Files()), func(file *lake.File) bool { return uncovered[idOf(file)] == nil })
 	x.opened = true
+	return nil
+}
+
+// complete builds the runs that are missing.
+func (x *index) complete(ctx context.Context) error {
+	if err := x.open(); err != nil {
+		return err
+	}
+	missing := slices.DeleteFunc(x.missing, (*lake.File).Gone)
+	x.missing = nil
 	return x.build(ctx, missing)
 }
 

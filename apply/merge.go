@@ -51,7 +51,7 @@ func (m *Merger) Merge(ctx context.Context, batches []change.Batch) error {
 	if f.keys.count == 0 {
 		return nil
 	}
-	if err := m.index.open(ctx); err != nil {
+	if err := m.index.complete(ctx); err != nil {
 		return err
 	}
 	places := m.index.locate(f.keys)
@@ -145,7 +145,7 @@ func (m *Merger) write(ctx context.Context, f *fold, p plan) error {
 }
 
 // BeginLoad readies the merger for outputs from NewOutput.
-func (m *Merger) BeginLoad(ctx context.Context) error { return m.index.open(ctx) }
+func (m *Merger) BeginLoad() error { return m.index.open() }
 
 // NewOutput starts the files of one copied range, whose keys the branch does
 // not have. Outputs may be written at once, but only one Add at a time.

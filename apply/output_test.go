@@ -17,7 +17,7 @@ func TestRowsSortedThroughTheDiskMakeOneOrderedFileForEachPartition(t *testing.T
 		Sort:          []change.SortField{{Column: "c0", Descending: true}},
 	}))
 	h := newHistory(s, r.random)
-	must(t, r.merger.BeginLoad(t.Context()))
+	must(t, r.merger.BeginLoad())
 	output := r.merger.NewSpillingOutput()
 	defer output.Abandon()
 	for steps := range slices.Chunk(h.bulk(20_000), 7000) {

@@ -21,6 +21,8 @@ const (
 	// One compaction takes about this much, to end soon and in bounded memory.
 	compactionShare = 2.0
 	compactionFiles = 4096
+	// compactionRows counts deleted rows too.
+	compactionRows = 8 * fileRows
 )
 
 // policy says when files are worth rewriting.
@@ -48,23 +50,27 @@ type candidate struct {
 
 func (c candidate) waste() float64 { return float64(c.deleted) / float64(c.Rows) }
 
+func fullness(file *lake.File) float64 {
+	return max(float64(file.Bytes)/fileBytes, float64(file.Rows)/fileRows)
+}
+
 // choose returns the files to rewrite, those of a partition together.
 func (p policy) choose(files []*lake.File) (chosen []*lake.File) {
 	partitions := map[string][]candidate{}
 	for _, file := range files {
 		live := file.LiveRows()
-		share := float64(live) / float64(file.Rows) * max(float64(file.Bytes)/fileBytes, float64(file.Rows)/fileRows)
+		share := float64(live) / float64(file.Rows) * fullness(file)
 		partitions[file.Partition.Key] = append(partitions[file.Partition.Key], candidate{file, file.Rows - live, share})
 	}
 	// The most crowded partitions come first.
 	crowded := slices.SortedFunc(maps.Values(partitions), func(a, b []candidate) int { return len(b) - len(a) })
-	share := 0.0
+	share, rows := 0.0, int64(0)
 	for _, candidates := range crowded {
 		for i, c := range p.chooseWithin(candidates) {
-			if share >= compactionShare || len(chosen) >= compactionFiles && (i == 0 || i >= compactionFiles) {
+			if share >= compactionShare || rows >= compactionRows || len(chosen) >= compactionFiles && (i == 0 || i >= compactionFiles) {
 				return chosen
 			}
-			chosen, share = append(chosen, c.File), share+c.share
+			chosen, share, rows = append(chosen, c.File), share+c.share, rows+c.Rows
 		}
 	}
 	return chosen
@@ -88,11 +94,10 @@ func (p policy) chooseWithin(candidates []candidate) []candidate {
 		}
 	}
 	for _, c := range slices.SortedFunc(slices.Values(candidates), func(a, b candidate) int { return cmp.Compare(b.waste(), a.waste()) }) {
-		mostlyDeleted := c.waste() > max(0.5, p.waste) && c.share >= smallShare/tierRatio
-		if !mostlyDeleted && float64(deleted) <= p.waste*float64(rows) || deleted < leastWaste {
-			break
+		mostlyDeleted := c.waste() > max(0.5, p.waste) && fullness(c.File) >= smallShare/tierRatio
+		if mostlyDeleted || float64(deleted) > p.waste*float64(rows) && deleted >= leastWaste {
+			due[c.File], rows, deleted = true, rows-c.deleted, deleted-c.deleted
 		}
-		due[c.File], rows, deleted = true, rows-c.deleted, deleted-c.deleted
 	}
 	return slices.DeleteFunc(candidates, func(c candidate) bool { return !due[c.File] })
 }

@@ -28,7 +28,7 @@ const (
 
 // Expire tags the hour's restore point, and removes the tags and the snapshots
 // that are past keeping. It deletes no file. Call it right after Refresh: a tag
-// made since could lose its snapshot, and Iceberg has no way to assert that
+// made since could lose its snapshot, and only a SQL catalog can assert that
 // none was.
 func (b *Branch) Expire(ctx context.Context, keep Retention, now time.Time) error {
 	v := b.table.version
@@ -42,6 +42,9 @@ func (b *Branch) Expire(ctx context.Context, keep Retention, now time.Time) erro
 	}
 	if len(expired) > 0 {
 		updates = append(updates, table.NewRemoveSnapshotsUpdate(expired, false))
+	}
+	if !v.collectsGarbage() {
+		updates, requirements = nil, nil
 	}
 	// A head adopted from another engine becomes ours, before the snapshots
 	// that prove it expire.

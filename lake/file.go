@@ -78,6 +78,9 @@ func (f *File) Freeze() *File {
 // DeletedSince yields the rows that are live in frozen and no longer in f.
 func (f *File) DeletedSince(frozen *File) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
+		if !f.gone && f.LiveRows() == frozen.LiveRows() {
+			return
+		}
 		candidates := f.deleted
 		if f.gone {
 			candidates = dv.NewRoaringPositionBitmap()

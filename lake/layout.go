@@ -27,6 +27,7 @@ type Shape struct {
 	spec    iceberg.PartitionSpec
 	sort    []SortColumn
 	sortID  int
+	partial bool
 }
 
 // SortColumn is a change.SortField with its place in change.Schema.Stored.
@@ -37,6 +38,9 @@ type SortColumn struct {
 
 // Sort is the order of the rows in loaded and compacted files.
 func (s *Shape) Sort() []SortColumn { return s.sort }
+
+// Partial reports whether Arrange had to leave out a part of the layout.
+func (s *Shape) Partial() bool { return s.partial }
 
 // FormatVersion is the table's.
 func (s *Shape) FormatVersion() int { return s.format }
@@ -156,6 +160,7 @@ func (b *Branch) Arrange(ctx context.Context, layout change.Layout) error {
 	}
 	shape := *b.Shape
 	shape.format, shape.spec, shape.sort, shape.sortID = t.version.Version(), t.version.PartitionSpec(), sort, t.version.DefaultSortOrder()
+	shape.partial = len(fields) < len(layout.Partition) || len(sort) < len(layout.Sort)
 	b.Shape = &shape
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,10 +42,27 @@ func (b *Branch) writeSnapshot(ctx context.Context, parent *int64, checkpoint st
 	if err := b.writeManifestList(snapshot, writer.manifests); err != nil {
 		return nil, err
 	}
-	writer.number(b.manifests)
+	if writer.number(b.manifests); !b.Numbered() {
+		if err := b.readRowIDs(); err != nil {
+			return nil, err
+		}
+	}
 	snapshot.Summary.Properties[checkpointProperty] = checkpoint
 	b.parent = &snapshot.SnapshotID
 	return snapshot, nil
+}
+
+// Numbered is false between an upgrade to format 3 and the next commit, which
+// gives the old files' rows their ids.
+func (b *Branch) Numbered() bool {
+	return b.format < vectorFormat || !slices.ContainsFunc(b.files, func(file *File) bool { return file.uncommitted == nil && file.lineage.firstRowID == nil })
+}
+
+func (b *Branch) readRowIDs() error {
+	return b.eachEntry(iceberg.ManifestContentData, func(_ string, entry iceberg.ManifestEntry) error {
+		b.byPath[entry.DataFile().FilePath()].lineage.firstRowID = entry.DataFile().FirstRowID()
+		return nil
+	})
 }
 
 func (b *Branch) writeManifestList(snapshot *table.Snapshot, manifests []iceberg.ManifestFile) (err error) {

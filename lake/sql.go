@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,6 +133,10 @@ func (c *sqlCatalog) commit(ctx context.Context, id table.Identifier, base versi
 	current, err := c.current(ctx, id, base)
 	if err != nil {
 		return version{}, err
+	}
+	// No requirement can say that nobody has tagged a snapshot which is to go.
+	if current.location != base.location && slices.ContainsFunc(updates, func(u table.Update) bool { return u.Action() == table.UpdateRemoveSnapshots }) {
+		return version{}, table.ErrCommitFailed
 	}
 	for _, requirement := range requirements {
 		if err := requirement.Validate(current.Metadata); err != nil {

@@ -2,15 +2,18 @@ package lake
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 )
 
 // Condemned says, by location, since when a file is known to be unreachable.
@@ -30,14 +33,18 @@ func (b *Branch) NewSweep() *Sweep {
 	return &Sweep{table: b.table, version: b.table.version, began: time.Now()}
 }
 
-// Run deletes what an earlier sweep condemned at least grace ago, and returns
-// what is condemned now.
+// Run deletes what an earlier sweep condemned at least grace ago. It returns
+// what is condemned now, with an error too if some of that could not be deleted.
 func (s *Sweep) Run(ctx context.Context, earlier Condemned, grace time.Duration) (Condemned, error) {
+	if !s.version.collectsGarbage() {
+		return nil, nil
+	}
 	reachable, err := s.reachable(ctx)
 	if err != nil {
-		return nil, err
+		return earlier, err
 	}
 	condemned := Condemned{}
+	var due []string
 	err = s.table.files.WalkDir(s.table.location, func(location string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || reachable[path.Base(location)] || !s.predates(path.Base(location)) {
 			return errors.Join(ignoreMissing(err), ctx.Err())
@@ -46,14 +53,42 @@ func (s *Sweep) Run(ctx context.Context, earlier Condemned, grace time.Duration)
 		if !known {
 			since = time.Now()
 		}
-		if !known || s.began.Sub(since) < grace {
-			condemned[location] = since
-			return nil
+		if condemned[location] = since; known && s.began.Sub(since) >= grace {
+			due = append(due, location)
 		}
-		return ignoreMissing(s.remove(location))
+		return nil
 	})
-	return condemned, err
+	if err != nil {
+		return earlier, err
+	}
+	return condemned, s.removeAll(ctx, due, condemned)
 }
+
+// removeAll goes on past a failure, and returns the first.
+func (s *Sweep) removeAll(ctx context.Context, due []string, condemned Condemned) error {
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(2 * transfers)
+	for _, location := range due {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			err := ignoreMissing(s.remove(location))
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil {
+				delete(condemned, location)
+			}
+			return err
+		})
+	}
+	return errors.Join(group.Wait(), ctx.Err())
+}
+
+// collectsGarbage is false where something outside the table's metadata may
+// refer to its files and snapshots, as Nessie's branches do.
+func (v version) collectsGarbage() bool { return v.Properties().GetBool("gc.enabled", true) }
 
 func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
@@ -79,16 +114,27 @@ func (s *Sweep) predates(name string) bool {
 // catalog names those files, so only their content tells.
 func (s *Sweep) remove(location string) error {
 	if strings.HasSuffix(location, metadataSuffix) {
-		file, err := s.table.files.Open(location)
-		if err != nil {
-			return err
-		}
-		content, err := io.ReadAll(file)
-		if err := errors.Join(err, file.Close()); err != nil || !bytes.Contains(content, []byte(s.version.TableUUID().String())) {
+		content, err := s.readMetadata(location)
+		if err != nil || !bytes.Contains(content, []byte(s.version.TableUUID().String())) {
 			return err
 		}
 	}
 	return s.table.files.Remove(location)
+}
+
+func (s *Sweep) readMetadata(location string) ([]byte, error) {
+	file, err := s.table.files.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var content io.Reader = file
+	if strings.HasSuffix(location, ".gz"+metadataSuffix) {
+		if content, err = gzip.NewReader(file); err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(content)
 }
 
 // reachable holds the names of the files that any snapshot needs. Names are

@@ -36,12 +36,12 @@ func (m *mirror) newApplier(ctx context.Context, table *lake.Table, branch *lake
 	if err := branch.Arrange(ctx, m.settings.Layout); err != nil {
 		return nil, err
 	}
-	dir, now := filepath.Join(m.CacheDir, table.UUID()), time.Now()
+	dir := filepath.Join(m.CacheDir, table.UUID())
 	merger, err := apply.New(branch, m.entry.Schema, filepath.Join(dir, "keys"))
 	m.report.Stored(len(branch.Files()))
 	return &applier{
-		mirror: m, table: table, branch: branch, merger: merger, merged: at, committed: at, opened: now,
-		upkeep: upkeep{tidied: now, sweeps: sweeps{path: filepath.Join(dir, "condemned.json"), last: now, changed: true}},
+		mirror: m, table: table, branch: branch, merger: merger, merged: at, committed: at, opened: time.Now(),
+		upkeep: upkeep{tidied: time.Now(), sweeps: resumeSweeps(filepath.Join(dir, "condemned.json"))},
 	}, err
 }
 

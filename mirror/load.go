@@ -47,9 +47,8 @@ func (m *mirror) load(ctx context.Context, table *lake.Table) error {
 		return err
 	}
 	m.logger.Info("table is published", "took", time.Since(began).Round(time.Millisecond))
-	// The layout may have been waiting for the new columns.
-	if err := branch.Arrange(ctx, m.settings.Layout); err != nil {
-		return err
+	if branch.Partial() {
+		m.Capture.Reload(m.entry, "its partitioning or sort order names a column that it has only now")
 	}
 	return a.stream(ctx)
 }
@@ -67,7 +66,7 @@ func (m *mirror) create(ctx context.Context) (*lake.Table, error) {
 
 func (a *applier) copy(ctx context.Context, resume *snapshot.Progress) error {
 	a.logger.Info("loading", "resumed", resume != nil)
-	if err := a.merger.BeginLoad(ctx); err != nil {
+	if err := a.merger.BeginLoad(); err != nil {
 		return err
 	}
 	return a.Copier.Copy(ctx, snapshot.Job{

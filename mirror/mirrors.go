@@ -47,9 +47,10 @@ type Mirrors struct {
 	Config
 	// memory is shared out among the merges under way.
 	memory *semaphore.Weighted
-	// chores keeps upkeep to half of the processors.
-	chores  *semaphore.Weighted
-	running map[change.Name]*run
+	// choreSlots keeps rewriting to half of the processors. Sweeps mostly wait
+	// for the store, so they have their own.
+	choreSlots, sweepSlots *semaphore.Weighted
+	running                map[change.Name]*run
 }
 
 // run is a mirror's goroutine. It lasts while its entry's generation, phase
@@ -60,14 +61,18 @@ type run struct {
 	done  chan struct{}
 }
 
-// mostChores bounds their memory.
-const mostChores = 2
+// These bound the memory of upkeep.
+const (
+	mostChores = 2
+	mostSweeps = 4
+)
 
 // New returns mirrors that are not yet running.
 func New(config Config) *Mirrors {
 	return &Mirrors{
 		Config: config, running: map[change.Name]*run{},
-		memory: semaphore.NewWeighted(mergeMemory), chores: semaphore.NewWeighted(int64(min(mostChores, max(1, runtime.GOMAXPROCS(0)/2)))),
+		memory: semaphore.NewWeighted(mergeMemory), sweepSlots: semaphore.NewWeighted(mostSweeps),
+		choreSlots: semaphore.NewWeighted(int64(min(mostChores, max(1, runtime.GOMAXPROCS(0)/2)))),
 	}
 }
 

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"time"
 
@@ -18,6 +19,18 @@ type sweeps struct {
 	// changed says that a file may have become unreachable since the last
 	// sweep, or that one is waiting out its grace.
 	changed bool
+}
+
+// resumeSweeps takes the time of the last sweep from its file, so that a table
+// which is often opened again is still swept.
+func resumeSweeps(path string) sweeps {
+	s := sweeps{path: path, last: time.Now(), changed: true}
+	if info, err := os.Stat(path); err == nil {
+		s.last = info.ModTime()
+	} else {
+		_ = os.WriteFile(path, nil, 0o600) // the sweep reports what is wrong
+	}
+	return s
 }
 
 // A file goes at the first sweep a whole grace after the one that condemned it.
@@ -45,12 +58,9 @@ func (s *sweep) Run(ctx context.Context) error {
 		earlier = nil
 	}
 	condemned, err := s.Sweep.Run(ctx, earlier, s.grace)
-	if err != nil {
-		return err
-	}
 	s.condemned = condemned
 	content, _ := json.Marshal(condemned) // strings and times always encode
-	return os.WriteFile(s.sweeps.path, content, 0o600)
+	return errors.Join(err, os.WriteFile(s.sweeps.path, content, 0o600))
 }
 
 func (s *sweep) Finish(context.Context) error {

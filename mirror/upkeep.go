@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/berglift/berglift/apply"
 	"github.com/berglift/berglift/capture"
 	"github.com/berglift/berglift/lake"
@@ -51,16 +53,20 @@ func (a *applier) tend(ctx context.Context, view *capture.View) error {
 	if err := a.tidy(ctx); err != nil {
 		return err
 	}
-	if a.chore != nil || time.Now().Before(a.restUntil) || a.settled && !a.sweeps.due(a.Upkeep.Grace) || !a.chores.TryAcquire(1) {
+	if a.chore != nil || time.Now().Before(a.restUntil) {
 		return nil
 	}
-	chore, err := a.planChore(ctx, view)
-	if chore == nil {
-		a.chores.Release(1)
+	if a.sweeps.due(a.Upkeep.Grace) && a.sweepSlots.TryAcquire(1) {
+		chore, err := a.planSweep(ctx)
+		a.startChore(ctx, chore, a.sweepSlots)
 		return err
 	}
-	a.startChore(ctx, chore)
-	return nil
+	if a.settled || !a.choreSlots.TryAcquire(1) {
+		return nil
+	}
+	chore, err := a.planRewrite(view)
+	a.startChore(ctx, chore, a.choreSlots)
+	return err
 }
 
 // tidy notices what other engines did to the table, and expires snapshots.
@@ -80,13 +86,14 @@ func (a *applier) tidy(ctx context.Context) error {
 	return nil
 }
 
-func (a *applier) planChore(ctx context.Context, view *capture.View) (apply.Chore, error) {
-	if a.sweeps.due(a.Upkeep.Grace) {
-		if err := a.branch.Refresh(ctx); err != nil {
-			return nil, err
-		}
-		return a.sweeps.plan(a.branch, a.Upkeep.Grace), nil
+func (a *applier) planSweep(ctx context.Context) (apply.Chore, error) {
+	if err := a.branch.Refresh(ctx); err != nil {
+		return nil, err
 	}
+	return a.sweeps.plan(a.branch, a.Upkeep.Grace), nil
+}
+
+func (a *applier) planRewrite(view *capture.View) (apply.Chore, error) {
 	if chore := a.merger.PlanIndexing(); chore != nil {
 		return chore, nil
 	}
@@ -95,19 +102,24 @@ func (a *applier) planChore(ctx context.Context, view *capture.View) (apply.Chor
 		a.settled = true
 		return nil, nil
 	}
-	chore, err := a.merger.PlanCompaction(ctx, behind)
+	chore, err := a.merger.PlanCompaction(behind)
 	a.settled = chore == nil && !behind
 	return chore, err
 }
 
-func (a *applier) startChore(ctx context.Context, chore apply.Chore) {
+// startChore gives back the slot when the chore has run, or at once for nil.
+func (a *applier) startChore(ctx context.Context, chore apply.Chore, slots *semaphore.Weighted) {
+	if chore == nil {
+		slots.Release(1)
+		return
+	}
 	ctx, a.stop = context.WithCancel(ctx)
 	ran := make(chan struct{})
 	a.chore, a.ran = chore, ran
 	a.report.Tending(true)
 	go func() {
 		defer close(ran)
-		defer a.chores.Release(1)
+		defer slots.Release(1)
 		a.err = chore.Run(ctx)
 	}()
 }
