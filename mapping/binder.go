@@ -10,9 +10,10 @@ import (
 // Table is a table as the source has it.
 type Table struct {
 	Name change.Name
-	// ID outlasts a rename. Parts are the IDs of its partitions.
-	ID      string
-	Parts   []string
+	// ID outlasts a rename.
+	ID string
+	// Parts are its partitions, whose columns have its names and IDs of their own.
+	Parts   []Table
 	Columns []Column
 	// Key names the key's columns, in its order.
 	Key []string
@@ -36,6 +37,13 @@ func (t Table) lacks(names []string) string {
 		}
 	}
 	return ""
+}
+
+func (t Table) partIDs() (ids []string) {
+	for _, part := range t.Parts {
+		ids = append(ids, part.ID)
+	}
+	return ids
 }
 
 // Binder applies the settings to the tables of one reading of the catalog.
@@ -68,6 +76,7 @@ func (b *Binder) rulesOf(name change.Name) Rules {
 func (b *Binder) Bind(table Table) Plan {
 	bonds := b.before.inherited(table)
 	bonds.renew(table, b.rulesOf)
+	bonds.pair(table)
 	b.next = slices.DeleteFunc(b.next, func(t tableBonds) bool { return t.ID == table.ID })
 	if len(bonds.Entries) > 0 {
 		b.next = append(b.next, bonds)

@@ -20,6 +20,9 @@ type tableBonds struct {
 	// Entries are the names under which it had protective rules.
 	Entries []change.Name `json:"entries"`
 	Columns []bond        `json:"columns,omitempty"`
+	// Twins gives, by partition and by the ID of a bound column, the ID that the
+	// column has there. Once detached, a partition can rename it unseen.
+	Twins map[string]map[string]string `json:"twins,omitempty"`
 }
 
 // bond ties a column to the setting for column Setting of table Entry.
@@ -84,29 +87,71 @@ func (b Bonds) inherited(table Table) tableBonds {
 			continue
 		}
 		if same {
-			own.Parts = slices.Clone(known.Parts)
+			own.Parts, own.Twins = slices.Clone(known.Parts), known.Twins
 		}
 		own.Entries = appendNew(own.Entries, known.Entries...)
 		for _, tie := range known.Columns {
-			at := slices.IndexFunc(table.Columns, func(c Column) bool { return same && c.ID == tie.ID || !same && c.Name == tie.Name })
-			if at >= 0 {
-				tie.ID, tie.Name = table.Columns[at].ID, table.Columns[at].Name
-				own.Columns = appendNew(own.Columns, tie)
+			var names []string
+			if !same {
+				names = known.namesIn(table, tie)
+			}
+			for _, column := range table.Columns {
+				if same && column.ID == tie.ID || slices.Contains(names, column.Name) {
+					own.Columns = appendNew(own.Columns, tie.to(column))
+				}
 			}
 		}
 	}
 	return own
 }
 
+func (tie bond) to(column Column) bond {
+	tie.ID, tie.Name = column.ID, column.Name
+	return tie
+}
+
+// namesIn lists the names that a bound column has in a table that shares its rows.
+func (t tableBonds) namesIn(table Table, tie bond) []string {
+	names := []string{tie.Name}
+	for _, member := range append([]Table{table}, table.Parts...) {
+		id := t.Twins[member.ID][tie.ID]
+		if member.ID == t.ID {
+			id = tie.ID
+		}
+		if at := slices.IndexFunc(member.Columns, func(c Column) bool { return c.ID == id }); at >= 0 {
+			names = appendNew(names, member.Columns[at].Name)
+		}
+	}
+	return names
+}
+
 func (t tableBonds) sharesRowsWith(table Table) bool {
-	return slices.Contains(t.Parts, table.ID) || slices.Contains(table.Parts, t.ID) ||
-		slices.ContainsFunc(t.Parts, func(id string) bool { return slices.Contains(table.Parts, id) })
+	parts := table.partIDs()
+	return slices.Contains(t.Parts, table.ID) || slices.Contains(parts, t.ID) ||
+		slices.ContainsFunc(t.Parts, func(id string) bool { return slices.Contains(parts, id) })
+}
+
+// pair records the twins in the present partitions, and keeps those in former ones.
+func (t *tableBonds) pair(table Table) {
+	twins := map[string]map[string]string{}
+	for _, id := range t.Parts {
+		twins[id] = t.Twins[id]
+	}
+	for _, part := range table.Parts {
+		twins[part.ID] = map[string]string{}
+		for _, tie := range t.Columns {
+			if at := slices.IndexFunc(part.Columns, func(c Column) bool { return c.Name == tie.Name }); at >= 0 {
+				twins[part.ID][tie.ID] = part.Columns[at].ID
+			}
+		}
+	}
+	t.Twins = twins
 }
 
 // renew ends the bonds whose setting is gone, and makes those that the settings
 // now call for.
 func (t *tableBonds) renew(table Table, rulesOf func(change.Name) Rules) {
-	t.Parts = appendNew(t.Parts, table.Parts...)
+	t.Parts = appendNew(t.Parts, table.partIDs()...)
 	t.Entries = slices.DeleteFunc(appendNew(t.Entries, table.Name), func(entry change.Name) bool { return !rulesOf(entry).Protects() })
 	for _, entry := range t.Entries {
 		rules := rulesOf(entry)

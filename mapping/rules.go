@@ -105,6 +105,11 @@ type Entry struct {
 	Rules   Rules
 }
 
+// Protects reports whether any entry excludes or masks anything.
+func (s Settings) Protects() bool {
+	return slices.ContainsFunc(s.Entries, func(e Entry) bool { return e.Rules.Protects() })
+}
+
 // Strays lists the entries that match none of the tables.
 func (s Settings) Strays(tables []change.Name) []Entry {
 	return slices.DeleteFunc(slices.Clone(s.Entries), func(e Entry) bool { return slices.ContainsFunc(tables, e.Matches) })

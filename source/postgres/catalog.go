@@ -181,14 +181,19 @@ func (s *Source) readCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
 			}
 		}
 	}
-	if err := c.readDetails(ctx, tx, roots, all); err != nil {
+	// Only protections need the columns of other tables, and partitions can be many.
+	outlined := roots
+	if s.config.Mapping.Protects() {
+		outlined = all
+	}
+	if err := c.readDetails(ctx, tx, roots, all, outlined); err != nil {
 		return nil, err
 	}
 	return c, c.readListings(ctx, tx)
 }
 
-func (c *catalog) readDetails(ctx context.Context, tx pgx.Tx, roots, all []uint32) error {
-	attributes, err := collect[attribute](tx.Query(ctx, attributesSQL, roots))
+func (c *catalog) readDetails(ctx context.Context, tx pgx.Tx, roots, all, outlined []uint32) error {
+	attributes, err := collect[attribute](tx.Query(ctx, attributesSQL, outlined))
 	if err != nil {
 		return err
 	}

@@ -48,11 +48,20 @@ func (s *Source) newBinder(c *catalog) *mapping.Binder {
 
 func (c class) id() string { return strconv.FormatUint(uint64(c.OID), 10) }
 
+// outline gives a table's names and IDs alone.
+func (c *catalog) outline(of class) mapping.Table {
+	table := mapping.Table{Name: of.name(), ID: of.id()}
+	for _, a := range c.attributes[of.OID] {
+		table.Columns = append(table.Columns, mapping.Column{Column: change.Column{Name: a.Name}, ID: strconv.Itoa(int(a.Number))})
+	}
+	return table
+}
+
 // unmapped describes the table as it would be without settings.
 func (e examined) unmapped(key uniqueIndex) mapping.Table {
 	table := mapping.Table{Name: e.root.name(), ID: e.root.id(), Key: key.Columns}
 	for _, member := range e.family[1:] {
-		table.Parts = append(table.Parts, member.id())
+		table.Parts = append(table.Parts, e.outline(member))
 	}
 	for _, a := range e.attributes[e.root.OID] {
 		resolved := e.resolve(a.Type, a.Modifier)

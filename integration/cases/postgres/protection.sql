@@ -22,7 +22,9 @@ DO $$ DECLARE t text; BEGIN
 END $$;
 CREATE TABLE parted (LIKE renamed INCLUDING ALL) PARTITION BY RANGE (id);
 CREATE TABLE detached PARTITION OF parted DEFAULT;
-INSERT INTO parted TABLE renamed;
+CREATE TABLE reordered (ssn text, note text, id int PRIMARY KEY);
+ALTER TABLE parted ATTACH PARTITION reordered FOR VALUES FROM (5) TO (6);
+INSERT INTO parted VALUES (1, 'PUBLIC', 'SECRET'), (5, 'PUBLIC', 'SECRET');
 
 -- @start
 -- @wait
@@ -51,6 +53,8 @@ CREATE TABLE replaced (LIKE retired INCLUDING ALL);
 INSERT INTO replaced VALUES (2, 'PUBLIC', 'SECRET');
 
 ALTER TABLE parted DETACH PARTITION detached;
+ALTER TABLE parted DETACH PARTITION reordered;
+ALTER TABLE reordered RENAME ssn TO tax;
 
 CREATE TABLE copy (LIKE copied INCLUDING ALL);
 INSERT INTO copy TABLE copied;
@@ -64,7 +68,9 @@ DROP TABLE copied;
 -- @stop
 -- @start
 -- @reload swapped swapped_back hashed listed
--- @wait swapped swapped_back hashed listed readded elsewhere replaced retired detached
+-- @wait swapped swapped_back hashed listed readded elsewhere replaced retired detached reordered
+-- @rows reordered id note tax
+-- | 5 | PUBLIC
 -- @rows swapped id note ssn
 -- | 1
 -- | 2
