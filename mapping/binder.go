@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,8 +14,10 @@ type Table struct {
 	// ID outlasts a rename.
 	ID string
 	// Parts are its partitions, whose columns have its names and IDs of their own.
-	Parts   []Table
-	Columns []Column
+	Parts []Table
+	// Ancestors are the tables whose columns it inherits, at every level.
+	Ancestors []Table
+	Columns   []Column
 	// Key names the key's columns, in its order.
 	Key []string
 }
@@ -72,22 +75,43 @@ func (b *Binder) rulesOf(name change.Name) Rules {
 	return rules
 }
 
-// Bind works out a table's schema in the lake.
-func (b *Binder) Bind(table Table) Plan {
+// bondsOf brings a table's bonds up to date, and keeps them.
+func (b *Binder) bondsOf(table Table) tableBonds {
 	bonds := b.before.inherited(table)
+	for _, ancestor := range table.Ancestors {
+		bonds.descend(table, b.bondsOf(ancestor))
+	}
 	bonds.renew(table, b.rulesOf)
 	bonds.pair(table)
 	b.next = slices.DeleteFunc(b.next, func(t tableBonds) bool { return t.ID == table.ID })
-	if len(bonds.Entries) > 0 {
+	if len(bonds.Entries) > 0 || len(bonds.Columns) > 0 {
 		b.next = append(b.next, bonds)
 	}
+	return bonds
+}
+
+// Bind works out a table's schema in the lake.
+func (b *Binder) Bind(table Table) Plan {
+	bonds := b.bondsOf(table)
 	protections := make([]protection, len(table.Columns))
 	for i, column := range table.Columns {
 		protections[i] = bonds.protectionOf(table, column, b.rulesOf)
 	}
 	plan := newPlan(table, b.rulesOf(table.Name), protections)
-	plan.Suspect = b.suspect(table, protections)
+	plan.Suspect = cmp.Or(b.suspect(table, protections), b.doubtAncestors(table))
 	return plan
+}
+
+// doubtAncestors finds a protection that cannot be passed down, since it is not
+// known which columns it means.
+func (b *Binder) doubtAncestors(table Table) string {
+	for _, ancestor := range table.Ancestors {
+		rules := b.rulesOf(ancestor.Name)
+		if name := ancestor.lacks(slices.Concat(rules.protectedNames(), rules.Include)); name != "" {
+			return fmt.Sprintf("it inherits from %s, whose settings name column %q, which does not exist; correct them", ancestor.Name, name)
+		}
+	}
+	return ""
 }
 
 // suspect says why a table may be the one that a stray entry was meant for.

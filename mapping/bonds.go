@@ -105,6 +105,16 @@ func (b Bonds) inherited(table Table) tableBonds {
 	return own
 }
 
+// descend takes over an ancestor's bonds. An inherited column cannot have a name
+// of its own, and the table's other columns are not the ancestor's concern.
+func (t *tableBonds) descend(table Table, ancestor tableBonds) {
+	for _, tie := range ancestor.Columns {
+		if at := slices.IndexFunc(table.Columns, func(c Column) bool { return c.Name == tie.Name }); at >= 0 {
+			t.Columns = appendNew(t.Columns, tie.to(table.Columns[at]))
+		}
+	}
+}
+
 func (tie bond) to(column Column) bond {
 	tie.ID, tie.Name = column.ID, column.Name
 	return tie

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -38,6 +39,15 @@ const classesSQL = `
 	WHERE (c.relkind IN ('r', 'p') OR c.relkind = 'f' AND c.relispartition) AND c.relpersistence <> 't'
 	  AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND i.inhdetachpending IS NOT TRUE
 	ORDER BY c.oid`
+
+// descent leads from a table to one that it INHERITS from, directly or not.
+type descent struct{ Table, Ancestor uint32 }
+
+const descentsSQL = `
+	WITH RECURSIVE descent (heir, ancestor) AS (
+	    SELECT inhrelid, inhparent FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE NOT c.relispartition
+	    UNION SELECT heir, inhparent FROM descent JOIN pg_inherits ON inhrelid = ancestor)
+	SELECT heir, ancestor FROM descent ORDER BY 1, 2`
 
 type attribute struct {
 	Table     uint32
@@ -150,6 +160,7 @@ type catalog struct {
 	classes    []class
 	roots      []class
 	children   map[uint32][]class
+	ancestors  map[uint32][]class
 	attributes map[uint32][]attribute
 	indexes    map[uint32][]uniqueIndex
 	types      map[uint32]pgType
@@ -184,7 +195,15 @@ func (s *Source) readCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
 	// Only protections need the columns of other tables, and partitions can be many.
 	outlined := roots
 	if s.config.Mapping.Protects() {
-		outlined = all
+		if err := c.readAncestors(ctx, tx); err != nil {
+			return nil, err
+		}
+		outlined = slices.Clone(all)
+		for _, root := range roots {
+			for _, ancestor := range c.ancestors[root] {
+				outlined = append(outlined, ancestor.OID)
+			}
+		}
 	}
 	if err := c.readDetails(ctx, tx, roots, all, outlined); err != nil {
 		return nil, err
@@ -211,6 +230,16 @@ func (c *catalog) readDetails(ctx context.Context, tx pgx.Tx, roots, all, outlin
 	return err
 }
 
+func (c *catalog) readAncestors(ctx context.Context, tx pgx.Tx) error {
+	descents, err := collect[descent](tx.Query(ctx, descentsSQL))
+	byOID := groupBy(c.classes, func(c class) uint32 { return c.OID })
+	c.ancestors = map[uint32][]class{}
+	for _, d := range descents {
+		c.ancestors[d.Table] = append(c.ancestors[d.Table], byOID[d.Ancestor]...)
+	}
+	return err
+}
+
 func (c *catalog) readListings(ctx context.Context, tx pgx.Tx) (err error) {
 	sql := listingsSQL
 	if c.version < 150000 {
@@ -232,7 +261,7 @@ func (c *catalog) family(table class) []class {
 }
 
 type catalogRow interface {
-	class | attribute | uniqueIndex | pgType | listing
+	class | descent | attribute | uniqueIndex | pgType | listing
 }
 
 func collect[T catalogRow](rows pgx.Rows, err error) ([]T, error) {

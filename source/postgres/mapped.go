@@ -63,6 +63,9 @@ func (e examined) unmapped(key uniqueIndex) mapping.Table {
 	for _, member := range e.family[1:] {
 		table.Parts = append(table.Parts, e.outline(member))
 	}
+	for _, ancestor := range e.ancestors[e.root.OID] {
+		table.Ancestors = append(table.Ancestors, e.outline(ancestor))
+	}
 	for _, a := range e.attributes[e.root.OID] {
 		resolved := e.resolve(a.Type, a.Modifier)
 		table.Columns = append(table.Columns, mapping.Column{

@@ -56,6 +56,11 @@ ALTER TABLE parted DETACH PARTITION detached;
 ALTER TABLE parted DETACH PARTITION reordered;
 ALTER TABLE reordered RENAME ssn TO tax;
 
+CREATE TABLE heir (extra text, PRIMARY KEY (id)) INHERITS (readded);
+CREATE TABLE grandheir (PRIMARY KEY (id)) INHERITS (heir);
+INSERT INTO heir VALUES (3, 'PUBLIC', 'SECRET', 'own');
+INSERT INTO grandheir VALUES (4, 'PUBLIC', 'SECRET', 'own');
+
 CREATE TABLE copy (LIKE copied INCLUDING ALL);
 INSERT INTO copy TABLE copied;
 DROP TABLE copied;
@@ -68,7 +73,9 @@ DROP TABLE copied;
 -- @stop
 -- @start
 -- @reload swapped swapped_back hashed listed
--- @wait swapped swapped_back hashed listed readded elsewhere replaced retired detached reordered
+-- @wait swapped swapped_back hashed listed readded elsewhere replaced retired detached reordered heir grandheir
+-- @rows grandheir id note ssn extra
+-- | 4 | PUBLIC | own
 -- @rows reordered id note tax
 -- | 5 | PUBLIC
 -- @rows swapped id note ssn
