@@ -82,6 +82,8 @@ type Found struct {
 	Unfit string
 	// Unreadable gives them if it cannot be copied.
 	Unreadable string
+	// Suspect gives them if its rows may hold what the settings mean to keep back.
+	Suspect string
 	// Pending says that the log does not carry the table yet.
 	Pending bool
 }

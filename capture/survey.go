@@ -67,8 +67,8 @@ func (r *roster) review(m *member, found Found) {
 
 func (r *roster) reviewFollowed(m *member, found Found) {
 	m.due = 0
-	if found.Unfit != "" {
-		r.enter(m, Unfit, found.Unfit)
+	if cause := cmp.Or(found.Unfit, found.Suspect); cause != "" {
+		r.enter(m, Unfit, cause)
 		return
 	}
 	if found.Unreadable != "" && !m.Published {
@@ -88,7 +88,7 @@ func (r *roster) reviewFollowed(m *member, found Found) {
 }
 
 func (r *roster) reviewCandidate(m *member, found Found) {
-	if cause := cmp.Or(found.Unfit, found.Unreadable); cause != "" {
+	if cause := cmp.Or(found.Unfit, found.Suspect, found.Unreadable); cause != "" {
 		r.enter(m, Unfit, cause)
 		return
 	}

@@ -19,7 +19,7 @@ type Plan struct {
 	// Faults are the settings that do not suit the table, as "cause; remedy".
 	// A table with any must not be read.
 	Faults []string
-	// Suspect, if set, says why the table must not be copied yet.
+	// Suspect, if set, says why the table must be neither copied nor followed.
 	Suspect string
 }
 

@@ -80,10 +80,10 @@ func (s *Source) checkTables(ctx context.Context) (findings []change.Finding, ta
 	tables, fit := []capture.Found{}, 0
 	for _, table := range current.tables {
 		tables = append(tables, table)
-		if cmp.Or(table.Unfit, table.Unreadable) == "" {
+		if cmp.Or(table.Unfit, table.Unreadable, table.Suspect) == "" {
 			fit++
 		}
-		for _, cause := range slices.Compact(slices.Concat([]string{table.Unfit}, current.faults[table.Name], []string{table.Unreadable})) {
+		for _, cause := range slices.Compact(slices.Concat([]string{table.Unfit}, current.faults[table.Name], []string{table.Unreadable, table.Suspect})) {
 			if cause != "" {
 				findings = append(findings, splitRemedy(table.Name, cause))
 			}

@@ -106,7 +106,7 @@ func (s *Source) maintainPublication(ctx context.Context, current *survey) (chan
 	// In any order, so that tables which stay locked starve no others.
 	for _, i := range rand.Perm(len(current.tables)) {
 		table := current.tables[i]
-		if !table.Pending || table.Unfit != "" || table.Unreadable != "" {
+		if !table.Pending || table.Unfit != "" || table.Unreadable != "" || table.Suspect != "" {
 			continue
 		}
 		sql := alter + " ADD TABLE ONLY " + quoteName(table.Name)

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -129,7 +128,7 @@ func (e examined) describe() (capture.Found, definition) {
 		d.Uniqueness = key.Constraint
 	}
 	found.Definition, found.Pending = d.encode(), d.Membership == ""
-	found.Unfit, found.Unreadable = e.unfit(key, d.Membership != ""), cmp.Or(e.unreadable(), e.plan.Suspect)
+	found.Unfit, found.Unreadable, found.Suspect = e.unfit(key, d.Membership != ""), e.unreadable(), e.plan.Suspect
 	return found, d
 }
 

@@ -117,3 +117,16 @@ DROP TABLE copied;
 -- | 1 | PUBLIC
 -- | 2 | PUBLIC
 -- @nowhere SECRET another-secret-key
+
+-- A misspelt entry stops a table that already streams.
+-- @stop
+-- @config
+-- | table:
+-- |   renamed: {exclude-columns: [tax]}
+-- |   hashed: {columns: {ssn: {mask: hash}, note: {mask: none}}}
+-- |   renamde: {exclude-columns: [note]}
+-- | tables: renamed, hashed
+INSERT INTO renamed VALUES (3, 'SECRET', 'SECRET');
+-- @start
+-- @blocked renamed match no table, and would exclude or mask column "note"
+-- @nowhere SECRET
