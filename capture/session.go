@@ -83,6 +83,11 @@ func (c *Capture) newSession(ctx context.Context, writer *buffer.Writer, resumpt
 	if resumption.Gap != "" {
 		s.BlockAll(resumption.Gap)
 	}
+	for _, table := range s.followed() {
+		if cause := c.source.Outdated(table); cause != "" {
+			s.Block(table.Name, cause)
+		}
+	}
 	first, err := s.cutAt(resumption.Position)
 	if err == nil {
 		err = s.commit(ctx, first)

@@ -29,6 +29,9 @@ type Source interface {
 	Resume(ctx context.Context, from change.Position) (Resumption, error)
 	// Recall comes before Open, with what Sink.Bound was last given.
 	Recall(bonds string) error
+	// Outdated says why the present settings cannot read a table as it was
+	// defined by an earlier run, or returns "".
+	Outdated(table change.Table) string
 	// Open starts the log at a position that Resume gave, once it is durable.
 	// The tables that will be followed at once are given.
 	Open(ctx context.Context, at change.Position, tables []change.Table) (Log, error)

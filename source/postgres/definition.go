@@ -88,6 +88,9 @@ func (d definition) binary() bool {
 // Compare implements capture.Source.
 func (s *Source) Compare(before, after change.Table) string {
 	was, is := definitionOf(before), definitionOf(after)
+	if cause := s.Outdated(before); cause != "" {
+		return cause
+	}
 	if cause := compareMappings(before.Schema, after.Schema, was, is); cause != "" {
 		return "its mapping changed: " + cause
 	}

@@ -139,8 +139,17 @@ func compareMappings(before, after change.Schema, was, is definition) string {
 			return fmt.Sprintf("column %q is no longer excluded", after.Columns[i].SourceName())
 		}
 	}
-	if was.MaskKey != is.MaskKey && was.MaskKey != "" && is.MaskKey != "" {
-		return "mask-key is not the key that its columns were hashed with (restore that one, unless this is meant)"
+	return ""
+}
+
+// Outdated implements capture.Source.
+func (s *Source) Outdated(table change.Table) string {
+	switch used, key := definitionOf(table).MaskKey, s.config.Mapping.Key; {
+	case used == "":
+	case !key.IsSet():
+		return "its mapping changed: it has hashed columns, and mask-key is no longer set"
+	case used != key.Fingerprint():
+		return "its mapping changed: mask-key is not the key that its columns were hashed with (restore that one, unless this is meant)"
 	}
 	return ""
 }

@@ -130,3 +130,17 @@ INSERT INTO renamed VALUES (3, 'SECRET', 'SECRET');
 -- @start
 -- @blocked renamed match no table, and would exclude or mask column "note"
 -- @nowhere SECRET
+
+-- The last hash goes, and the key with it.
+-- @stop
+-- @env UNRELATED=1
+-- @config
+-- | table:
+-- |   hashed: {columns: {ssn: {mask: null}}}
+-- | tables: hashed
+INSERT INTO hashed (id, ssn) VALUES (3, 'SECRET');
+-- @start
+-- @blocked hashed its mapping changed
+-- @reload hashed
+-- @wait hashed
+-- @nowhere SECRET
