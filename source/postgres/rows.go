@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -60,6 +61,10 @@ func (q *selection) edgeOf(keys change.Keys, row int) (edge change.Edge, err err
 // readRows asks for each column in binary where that can be read. Unlike COPY,
 // a query can choose by column.
 func (s *Source) readRows(ctx context.Context, q *selection, where string, commit change.Commit, emit func(change.Batch) error) error {
+	// A load can resume from the stored definition before capture has blocked it.
+	if cause := s.Outdated(q.table); cause != "" {
+		return errors.New(cause)
+	}
 	builder := change.NewBuilder(q.table.Schema)
 	rows := newRowDecoder(q.table.Schema, q.definition, builder, s.config.Mapping.Key)
 	var names []string

@@ -123,7 +123,7 @@ DROP TABLE copied;
 -- @config
 -- | table:
 -- |   renamed: {exclude-columns: [tax]}
--- |   hashed: {columns: {ssn: {mask: hash}, note: {mask: none}}}
+-- |   hashed: {columns: {ssn: {mask: hash}}}
 -- |   renamde: {exclude-columns: [note]}
 -- | tables: renamed, hashed
 INSERT INTO renamed VALUES (3, 'SECRET', 'SECRET');
