@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -36,7 +37,7 @@ func (s *sorter) add(columns []arrow.Array) error {
 		s.bytes += change.SizeOf(column)
 	}
 	s.rank(columns)
-	s.batches = append(s.batches, append([]arrow.Array(nil), columns...))
+	s.batches = append(s.batches, slices.Clone(columns))
 	if s.bytes < s.limit {
 		return nil
 	}
@@ -111,9 +112,9 @@ func (s *sorter) spillSorted() error {
 		for _, index := range indexes {
 			ranks.Append(s.ranks.at(int(index)))
 		}
-		ranked := append(columns[:len(columns):len(columns)], ranks.NewArray())
-		defer ranked[len(columns)].Release()
-		return s.spill.write(ranked)
+		ranked := ranks.NewArray()
+		defer ranked.Release()
+		return s.spill.write(append(slices.Clip(columns), ranked))
 	})
 }
 
