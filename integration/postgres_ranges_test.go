@@ -10,7 +10,7 @@ func TestEachRangeIsAnIndexRangeScan(t *testing.T) {
 		CREATE TABLE t (a text, b int, PRIMARY KEY (a, b)) WITH (autovacuum_enabled = false);
 		INSERT INTO t SELECT 'x', g FROM generate_series(1, 5000) g;
 		INSERT INTO t VALUES ('x1', 1)`)
-	p := startPipeline(t, db, "--snapshot-range-rows", "100")
+	p := startPipeline(t, db, "--compaction=off", "--snapshot-range-rows", "100")
 	p.wait()
 	p.stop()
 
@@ -33,7 +33,7 @@ func TestRangesFollowTheRowCountOfSparseKeys(t *testing.T) {
 		CREATE TABLE t (id bigint PRIMARY KEY);
 		INSERT INTO t SELECT generate_series(1, 1000);
 		INSERT INTO t VALUES (9000000000000000000), (-9000000000000000000)`)
-	p := startPipeline(t, db, "--snapshot-range-rows", "100")
+	p := startPipeline(t, db, "--compaction=off", "--snapshot-range-rows", "100")
 	p.wait()
 	p.requireEqual()
 	files, err := javaReader.get(t).Files(p.ref("t"))

@@ -20,7 +20,7 @@ func startSlowLoad(t *testing.T) (*pipeline, *database) {
 	db.exec("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, " + strconv.Itoa(slowLoadRows) + ") g")
 	// The reader would otherwise start in the middle of the load.
 	javaReader.get(t)
-	p := startPipeline(t, db, "--snapshot-range-rows", strconv.Itoa(rangeRows), "--snapshot-rate", strconv.Itoa(rangeRows))
+	p := startPipeline(t, db, "--compaction=off", "--snapshot-range-rows", strconv.Itoa(rangeRows), "--snapshot-rate", strconv.Itoa(rangeRows))
 	p.awaitFirstRange("t")
 	p.awaitStaged(1)
 	return p, db
@@ -29,7 +29,7 @@ func startSlowLoad(t *testing.T) (*pipeline, *database) {
 // finishLoad restarts a killed daemon without its rate.
 func (p *pipeline) finishLoad() {
 	p.t.Helper()
-	p.Flags = p.Flags[:2]
+	p.Flags = p.Flags[:3]
 	p.start()
 	p.converge()
 }
