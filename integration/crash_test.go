@@ -76,7 +76,7 @@ func TestTransfersStayExactThroughKills(t *testing.T) {
 		seed, db := seedOf(t), newDatabase(t)
 		b := openBank(db, seed)
 		flags = append(flags, "--commit-interval", "300ms", "--snapshot-range-rows", "40", "--snapshot-rate", "400")
-		k := &killer{pipeline: newPipeline(t, db, flags...), random: rand.New(rand.NewPCG(seed, seed))}
+		k := &killer{pipeline: newPipeline(t, db, append(flags, "--keep-snapshots", "100000")...), random: rand.New(rand.NewPCG(seed, seed))}
 		// The second round kills a reload, while readers have a table to lose.
 		for range 2 {
 			for range 2 {
