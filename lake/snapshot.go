@@ -48,7 +48,8 @@ func (b *Branch) writeSnapshot(ctx context.Context, parent *int64, checkpoint st
 		}
 	}
 	snapshot.Summary.Properties[checkpointProperty] = checkpoint
-	b.parent = &snapshot.SnapshotID
+	// A pointer into the snapshot would keep it, and so every earlier one, in memory.
+	b.parent = new(snapshot.SnapshotID)
 	return snapshot, nil
 }
 
