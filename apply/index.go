@@ -107,25 +107,6 @@ func (x *index) build(ctx context.Context, files []*lake.File) error {
 	return nil
 }
 
-// locate gives the place of each of the sorted, distinct keys.
-func (x *index) locate(keys *keyList) []place {
-	x.forgetDead()
-	places := make([]place, keys.count)
-	for _, r := range x.runs {
-		if compareKeys(keys.at(0), r.highest) > 0 || compareKeys(keys.at(keys.count-1), r.lowest) < 0 {
-			continue
-		}
-		intersect(keys, r.keys, func(key, entry int) {
-			row := r.ref(entry)
-			if file := r.files[row.file]; file != nil && file.Live(row.position) {
-				places[key] = place{file, row.position}
-			}
-		})
-		r.rest()
-	}
-	return places
-}
-
 // forgetDead removes the runs whose files have all left the branch.
 func (x *index) forgetDead() {
 	x.runs = slices.DeleteFunc(x.runs, func(r *run) bool {

@@ -75,9 +75,9 @@ func compareKeys(a, b []byte) int {
 }
 
 // seek returns the first index after from whose key is not below key, in a
-// sorted list. It gallops, so a near key is found in few steps.
-func (l *keyList) seek(from int, key []byte) int {
-	below, step := from, 1
+// sorted list. It gallops, beginning with step, so a near key takes few.
+func (l *keyList) seek(from, step int, key []byte) int {
+	below := from
 	for below+step < l.count && compareKeys(l.at(below+step), key) < 0 {
 		below += step
 		step *= 2
@@ -96,12 +96,13 @@ func (l *keyList) seek(from int, key []byte) int {
 // intersect calls match with the indexes of each key that is in both sorted
 // lists. The keys of a are distinct.
 func intersect(a, b *keyList, match func(inA, inB int)) {
+	stepA, stepB := 1+a.count/b.count, 1+b.count/a.count
 	for i, j := 0, 0; i < a.count && j < b.count; {
 		switch order := compareKeys(a.at(i), b.at(j)); {
 		case order < 0:
-			i = a.seek(i, b.at(j))
+			i = a.seek(i, stepA, b.at(j))
 		case order > 0:
-			j = b.seek(j, a.at(i))
+			j = b.seek(j, stepB, a.at(i))
 		default:
 			match(i, j)
 			j++

@@ -74,6 +74,24 @@ func TestDamagedKeyCacheIsRebuilt(t *testing.T) {
 	})
 }
 
+func TestLookupThatIsSharedAmongProcessorsFindsEveryRow(t *testing.T) {
+	t.Parallel()
+	s := shapes()[4]
+	r := newReplica(t, s, seeded(t, 0))
+	must(t, r.branch.Arrange(t.Context(), change.Layout{FormatVersion: 3}))
+	h := newHistory(s, r.random)
+	for _, count := range []int{30_000, 8_000, 2_000} {
+		r.merge(h.bulk(count))
+	}
+	from := len(h.log)
+	for key := h.hot; key < h.end; key++ {
+		h.update(key, key)
+	}
+	must(t, r.merger.Merge(t.Context(), []change.Batch{s.batch(h.log[from:])}))
+	must(t, r.branch.Publish(t.Context(), "published"))
+	r.requirePublished(h)
+}
+
 func TestUnchangedValueWithoutARowIsAnError(t *testing.T) {
 	t.Parallel()
 	s := shapes()[1]
